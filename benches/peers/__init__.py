@@ -1,0 +1,1 @@
+"""Other libraries, driven from their own virtual environment."""

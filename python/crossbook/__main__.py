@@ -1,0 +1,5 @@
+"""`python -m crossbook`."""
+
+from crossbook.cli import main
+
+main()

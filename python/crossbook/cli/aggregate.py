@@ -1,0 +1,5 @@
+"""`crossbook aggregate`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`crossbook demo`."""
+
+import typer
+
+app = typer.Typer()

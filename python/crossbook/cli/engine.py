@@ -1,0 +1,5 @@
+"""`crossbook engine`."""
+
+import typer
+
+app = typer.Typer()

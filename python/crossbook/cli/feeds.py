@@ -1,0 +1,5 @@
+"""`crossbook feeds`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`crossbook journal`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`crossbook match`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`crossbook trading`."""
+
+import typer
+
+app = typer.Typer()

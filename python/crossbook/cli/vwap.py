@@ -1,0 +1,5 @@
+"""`crossbook vwap`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""What every service needs: an event loop, signals, logs, listening rules and retries."""

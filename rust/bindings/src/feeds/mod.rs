@@ -1,0 +1,7 @@
+//! `crossbook._core.feeds`.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+    Ok(())
+}

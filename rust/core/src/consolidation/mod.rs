@@ -1,0 +1,1 @@
+//! One book from the books of many venues.

@@ -1,0 +1,1 @@
+//! Many pairs and users behind one sequence of events.

@@ -1,0 +1,1 @@
+//! One order book with price-time priority.

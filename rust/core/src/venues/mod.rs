@@ -1,0 +1,1 @@
+//! Decoders for each venue, and the books that they keep.

@@ -1,0 +1,1 @@
+"""Real parts for tests and benchmarks: servers, processes and the reference data."""
