@@ -1,0 +1,1 @@
+"""gRPC: the generated messages and stubs, and the plumbing of a server and a client."""
