@@ -1,8 +1,10 @@
 //! Exact decimal numbers. No float touches money.
 
+mod fixed;
 mod number;
 mod step;
 
+pub use fixed::Fixed;
 pub use number::Number;
 pub use step::Step;
 

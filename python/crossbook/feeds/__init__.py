@@ -1,0 +1,1 @@
+"""From venues' sockets, or a capture, to trusted books and decoded trades."""
