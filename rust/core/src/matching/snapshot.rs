@@ -1,0 +1,151 @@
+//! A book as bytes. Equal books give equal bytes.
+//!
+//! The format is a version byte, then in postcard a [`Header`] and one [`Record`] per order, then
+//! a little-endian CRC-32 of all that. Levels go from worst to best, which is the quickest order to
+//! rebuild them in, and each queue from front to back.
+
+use serde::{Deserialize, Serialize};
+
+use super::store::Lane;
+use super::{AMOUNT_MAX, Book, OpenOrder, Options, Order, Rules, SelfTrade, Side, State};
+
+const VERSION: u8 = 1;
+
+/// Why bytes could not be restored as a book.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SnapshotError {
+    /// A later release wrote it.
+    #[error("the book snapshot has format {0}, which needs a newer release of crossbook")]
+    Version(u8),
+    /// It is cut short, altered, or describes no possible book.
+    #[error("the book snapshot is damaged: {0}")]
+    Damaged(&'static str),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    rules: Rules,
+    state: State,
+    last_price: Option<u64>,
+    now: u64,
+    orders: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Record {
+    /// A resting order with no option but its owner's.
+    Simple {
+        id: u64,
+        side: Side,
+        price: u64,
+        quantity: u64,
+        owner: Option<u64>,
+        mode: SelfTrade,
+    },
+    Full(OpenOrder),
+}
+
+impl From<OpenOrder> for Record {
+    #[inline]
+    fn from(open: OpenOrder) -> Self {
+        let Order { id, side, quantity, options, .. } = open.order;
+        let Options { owner, self_trade, .. } = options;
+        match open.order.price {
+            Some(price) if options == (Options { owner, self_trade, ..Options::NONE }) => {
+                Self::Simple { id, side, price, quantity, owner, mode: self_trade }
+            }
+            _ => Self::Full(open),
+        }
+    }
+}
+
+impl From<Record> for OpenOrder {
+    #[inline]
+    fn from(record: Record) -> Self {
+        match record {
+            Record::Simple { id, side, price, quantity, owner, mode } => {
+                let options = Options { owner, self_trade: mode, ..Options::NONE };
+                let order = Order::limit(id, side, price, quantity).with(options);
+                Self { order, visible: quantity }
+            }
+            Record::Full(open) => open,
+        }
+    }
+}
+
+impl Book {
+    /// The whole state, for [`Book::restore`].
+    pub fn snapshot(&self) -> Vec<u8> {
+        let &Self { rules, state, last_price, now, .. } = self;
+        let header = Header { rules, state, last_price, now, orders: self.len() };
+        let mut bytes = vec![VERSION];
+        append(&mut bytes, &header);
+        for level in Lane::ALL.into_iter().flat_map(|lane| self.store.ladder(lane).iter().rev()) {
+            for slot in self.store.queue(level) {
+                append(&mut bytes, &Record::from(self.store.order(slot)));
+            }
+        }
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        bytes
+    }
+
+    /// The book that wrote `bytes`. Bytes that no book could have written are an error.
+    pub fn restore(bytes: &[u8]) -> Result<Self, SnapshotError> {
+        let Some((body @ [version, ..], checksum)) = bytes.split_last_chunk() else {
+            return Err(SnapshotError::Damaged("it is cut short"));
+        };
+        ensure(crc32fast::hash(body).to_le_bytes() == *checksum, "its checksum is wrong")?;
+        if *version != VERSION {
+            return Err(SnapshotError::Version(*version));
+        }
+        let mut rest = &body[1..];
+        let Header { rules, state, last_price, now, orders } = take(&mut rest)?;
+        let is_price = |price| (1..=AMOUNT_MAX).contains(&price);
+        let is_possible = rules.validate().is_ok() && last_price.is_none_or(is_price);
+        ensure(is_possible && orders <= rest.len(), "its header is impossible")?;
+
+        let mut book = Self { rules, state, last_price, now, ..Self::default() };
+        book.store.reserve(orders);
+        for _ in 0..orders {
+            book.restore_order(&take::<Record>(&mut rest)?.into())?;
+        }
+        ensure(rest.is_empty(), "bytes follow the last order")?;
+        ensure(state != State::Open || book.indicative().is_none(), "it is open and crossed")?;
+        Ok(book)
+    }
+
+    #[inline]
+    fn restore_order(&mut self, open: &OpenOrder) -> Result<(), SnapshotError> {
+        let &OpenOrder { ref order, visible } = open;
+        let Options { stop_price, display, expires_at, .. } = order.options;
+        let is_possible = order.validate().is_ok()
+            && expires_at.is_none_or(|time| time > self.now)
+            && match (stop_price, display) {
+                (Some(stop_price), _) => visible == 0 && !self.has_reached(order.side, stop_price),
+                (None, Some(display)) => (1..=display.min(order.quantity)).contains(&visible),
+                (None, None) => order.can_rest() && visible == order.quantity,
+            };
+        ensure(is_possible, "an order is impossible")?;
+        ensure(self.store.find(order.id).is_none(), "two orders share an id")?;
+        let at_front = if stop_price.is_some() { order.quantity } else { visible };
+        self.store.insert(order, at_front, order.quantity - at_front);
+        Ok(())
+    }
+}
+
+#[inline]
+fn append(bytes: &mut Vec<u8>, value: &impl Serialize) {
+    *bytes = postcard::to_extend(value, std::mem::take(bytes)).expect("a Vec takes any value");
+}
+
+#[inline]
+fn take<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Result<T, SnapshotError> {
+    let unreadable = |_| SnapshotError::Damaged("a record is unreadable");
+    let (value, rest) = postcard::take_from_bytes(bytes).map_err(unreadable)?;
+    *bytes = rest;
+    Ok(value)
+}
+
+fn ensure(holds: bool, otherwise: &'static str) -> Result<(), SnapshotError> {
+    if holds { Ok(()) } else { Err(SnapshotError::Damaged(otherwise)) }
+}
