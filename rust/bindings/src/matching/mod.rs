@@ -2,6 +2,19 @@
 
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+mod book;
+pub mod enums;
+mod records;
+mod report;
+mod shortcuts;
+
+/// Where users import these types from, and so what pickles name.
+const PUBLIC_MODULE: &str = "crossbook.matching";
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    enums::register(module)?;
+    records::register(module)?;
+    module.add_class::<report::Report>()?;
+    module.add_class::<book::OrderBook>()?;
+    shortcuts::install(module.py())
 }
