@@ -1,0 +1,180 @@
+"""One market's VWAP: its stream and its REST history joined by trade id."""
+
+import logging
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from crossbook.feeds.market import PLACES, Market, Trade
+from crossbook.vwap.coverage import Coverage, Run
+from crossbook.vwap.source import VwapSource
+from crossbook.vwap.span import Span
+from crossbook.vwap.window import Entry, Window
+
+# More than the rounding of times in any venue's history.
+_RENUMBERED_AFTER_NS = 2 * 10**9
+
+log = logging.getLogger(__name__)
+
+
+class Gap(NamedTuple):
+    """Missing trades. The last two fields only tell one gap from another."""
+
+    before_id: int | None
+    """The id just above them, or None if the venue's latest trades must be looked at."""
+    known_from_id: int | None
+    connected_ns: int
+
+
+class MarketVwap(VwapSource):
+    """Listens to `market` from now on, and knows what it has missed. It does no I/O."""
+
+    def __init__(self, market: Market, span: Span, now_ns: Callable[[], int]) -> None:
+        super().__init__(span, market.instrument, market.venue, market.symbol)
+        self.market = market
+        self.coverage = Coverage()
+        self._now_ns = now_ns
+        self._ids_jump = not market.contiguous_ids
+        self._announced_id = -1
+        self._newest_ns = 0
+        self._begin_connection()
+        for listeners, listener in self._hooks():
+            listeners.append(listener)
+
+    def close(self) -> None:
+        """Stop listening."""
+        for listeners, listener in self._hooks():
+            listeners.remove(listener)
+
+    def restore(self, entries: Iterable[Entry], runs: Iterable[Run]) -> None:
+        """Take in a window that was saved earlier."""
+        self.window.advance(self._now_ns())
+        for run in runs:
+            self._cover(run)
+        added = [entry for entry in entries if self.window.add(entry)]
+        self._newest_ns = max([self._newest_ns, *(entry[1] for entry in added)])
+        self._settle(added)
+
+    @property
+    def complete(self) -> bool:
+        """Whether the window is known to hold every trade that belongs in it."""
+        return self.knows_since(self.window.cutoff_ns) and not self.window.overflowed
+
+    def knows_since(self, time_ns: int) -> bool:
+        """Whether no trade after `time_ns` is missing, as far back as the window has room."""
+        if not self.market.trades_live or self._announced_id > self._last_id:
+            return False
+        if not self._current:
+            # Silence on a working stream says that there were no trades.
+            return self._connected_ns <= time_ns
+        newest = self.coverage.runs[-1]
+        if self.window.at_capacity and newest.first_id <= self.window.entries[0][0]:
+            return True
+        return newest.since_ns <= time_ns
+
+    def gap(self) -> Gap | None:
+        """The newest trades that the window lacks, if the stream is up and it lacks any."""
+        if not self.market.trades_live or self.knows_since(self.window.cutoff_ns):
+            return None
+        known_from = self.coverage.runs[-1].first_id if self.coverage.runs else None
+        before_id: int | None
+        if self._announced_id > self._last_id:
+            before_id = self._announced_id + 1
+        else:
+            # Where ids jump, only a page that overlaps the stream shows that the two meet.
+            before_id = known_from if self._current and not self._ids_jump else None
+        return Gap(before_id, known_from, self._connected_ns)
+
+    def _begin_connection(self) -> None:
+        self._connected_ns = self._now_ns()
+        self._current = False
+        """Whether anything since connecting has shown which trade is the latest."""
+        self._stream_id: int | None = None
+        """The id of a recent trade on this connection."""
+        self._streaming: Run | None = None
+        """The newest run, if the stream's next trade would extend it."""
+
+    def _on_trade(
+        self, id: int, price: int, size: int, time_ns: int, bought: bool, fills: int, block: bool
+    ) -> None:
+        run = self._streaming
+        in_order = run and (id - fills == run.last_id or (self._ids_jump and id > run.last_id))
+        if not run or not in_order or block or not size:
+            return self._on_unusual_trade(Trade(id, price, size, time_ns, bought, fills, block))
+        run.last_id = id
+        self._newest_ns = time_ns
+        entry = (id, time_ns, price * size, size)
+        if self.window.add(entry):
+            for listener in self.on_change:
+                listener((entry,))
+            if not self._was_complete:
+                self._was_complete = self.complete
+
+    def _on_unusual_trade(self, trade: Trade) -> None:
+        if trade.id <= self._last_id and 0 < self._newest_ns < trade.time_ns - _RENUMBERED_AFTER_NS:
+            log.warning(
+                "%s has restarted its trade ids, so its window starts again", self.market.name
+            )
+            self.window, self.coverage = Window(self.window.span, PLACES), Coverage()
+            self._announced_id = -1
+            self._begin_connection()
+        added = self._admit(trade)
+        run = Run(trade.id - trade.fills + 1, trade.id, trade.time_ns)
+        if self._stream_id is None:
+            run.since_ns = min(run.since_ns, self._connected_ns)
+        elif self._ids_jump:
+            # Here a loss cannot be seen, so the connection vouches for the ids in between.
+            run.first_id, run.last_id = sorted((self._stream_id, trade.id))
+        self._stream_id = max(trade.id, self._stream_id or 0)
+        self._current = True
+        self._cover(run)
+        self._settle(added)
+
+    def _on_history(self, page: list[Trade]) -> None:
+        if not page:
+            return
+        self._current |= page[-1].id >= self._last_id
+        added = [entry for trade in reversed(page) for entry in self._admit(trade)]
+        self._cover(Run(page[0].id - page[0].fills + 1, page[-1].id, page[0].time_ns))
+        self._settle(added)
+
+    def _on_last_trade_id(self, trade_id: int) -> None:
+        self._announced_id = trade_id
+        self._current |= trade_id == self._last_id >= 0
+        self._settle(())
+
+    def _on_trades_live(self, live: bool) -> None:
+        self._begin_connection()
+        self._settle(())
+
+    def _admit(self, trade: Trade) -> list[Entry]:
+        """Add whatever part of a trade belongs in the window and has not been counted."""
+        if trade.id > self._last_id:
+            self._newest_ns = max(self._newest_ns, trade.time_ns)
+        key, size = trade.id, trade.size
+        if not self._ids_jump:
+            # A venue can merge fills at one price on its stream, and list them singly over REST.
+            ids = range(trade.id, trade.id - trade.fills, -1)
+            key = next((id for id in ids if id not in self.coverage), -1)
+            if trade.fills > 1:
+                size -= sum(entry[3] for entry in self.window.between(ids[-1], ids[0]))
+        entry = (key, trade.time_ns, trade.price * size, size)
+        counts = key >= 0 and size > 0 and not trade.block
+        return [entry] if counts and self.window.add(entry) else []
+
+    def _cover(self, run: Run) -> None:
+        self.coverage.add(run)
+        newest = self.coverage.runs[-1]
+        reached = self._stream_id is not None and newest.first_id <= self._stream_id
+        self._streaming = newest if reached else None
+
+    @property
+    def _last_id(self) -> int:
+        return self.coverage.runs[-1].last_id if self.coverage.runs else -1
+
+    def _hooks(self) -> list[tuple[list[Callable[..., object]], Callable[..., object]]]:
+        return [
+            (self.market.on_trade, self._on_trade),
+            (self.market.on_history, self._on_history),
+            (self.market.on_last_trade_id, self._on_last_trade_id),
+            (self.market.on_trades_live, self._on_trades_live),
+        ]
