@@ -11,6 +11,7 @@ _HALF_SPREAD = 0.00002
 _LEVEL_GAP = 0.00002
 _TAKER_CHANCE = 0.4
 _CANCELS_PER_SIDE = 2
+_OUTWARD = {Side.BUY: -1, Side.SELL: 1}
 
 type Execution = tuple[Side, list[tuple[int, int]]]
 """A taker's side, and the price and size of each of its fills."""
@@ -22,6 +23,7 @@ class Traders:
     def __init__(self, seeded: random.Random, orders: int, typical_lots: int) -> None:
         self._random = seeded
         self._orders = orders
+        self._reach = _HALF_SPREAD + _LEVEL_GAP * orders
         self._typical_lots = typical_lots
         self._book = OrderBook()
         self._ids = itertools.count(1)
@@ -35,24 +37,10 @@ class Traders:
 
     def quote(self, fair_ticks: float) -> None:
         """Withdraw the orders that the price has left behind, and a few more; then replace them."""
-        reach = _HALF_SPREAD + _LEVEL_GAP * self._orders
-        for side, outward in ((Side.BUY, -1), (Side.SELL, 1)):
-            quotes = self._quotes[side]
-            withdrawn = {
-                order
-                for order, price in quotes.items()
-                if not 0 < outward * (price - fair_ticks) < 2 * reach * fair_ticks
-            }
-            withdrawn.update(self._random.sample([*quotes], min(len(quotes), _CANCELS_PER_SIDE)))
-            for order in withdrawn:
-                self._book.cancel(order)
-                del quotes[order]
-        for side, outward in ((Side.BUY, -1), (Side.SELL, 1)):
-            # The first order joins the touch, so the top of the book changes at every step.
-            distance = _HALF_SPREAD * self._random.uniform(1, 2)
-            while len(self._quotes[side]) < self._orders:
-                self._rest(side, max(1, round(fair_ticks * (1 + outward * distance)) + outward))
-                distance = _HALF_SPREAD + reach * self._random.random() ** 1.5
+        for side in _OUTWARD:
+            self._withdraw(side, fair_ticks)
+        for side in _OUTWARD:
+            self._replenish(side, fair_ticks)
 
     def take(self) -> Execution | None:
         """Perhaps send a market order."""
@@ -71,7 +59,29 @@ class Traders:
         lots = self._typical_lots * self._random.lognormvariate(0, 1.2)
         return max(1, round(float(f"{lots:.4g}")))
 
-    def _rest(self, side: Side, price: int) -> None:
-        order = next(self._ids)
-        self._book.limit(order, side, price, self.size())
-        self._quotes[side][order] = price
+    def _withdraw(self, side: Side, fair_ticks: float) -> None:
+        quotes, outward = self._quotes[side], _OUTWARD[side]
+        farthest = 2 * self._reach * fair_ticks
+        withdrawn = {
+            order
+            for order, price in quotes.items()
+            if not 0 < outward * (price - fair_ticks) < farthest
+        }
+        withdrawn.update(self._random.sample([*quotes], min(len(quotes), _CANCELS_PER_SIDE)))
+        for order in withdrawn:
+            self._book.cancel(order)
+            del quotes[order]
+
+    def _replenish(self, side: Side, fair_ticks: float) -> None:
+        quotes, outward = self._quotes[side], _OUTWARD[side]
+
+        def away(distance: float) -> int:
+            return max(1, round(fair_ticks * (1 + outward * (_HALF_SPREAD + distance))) + outward)
+
+        # The first order joins or betters the best price, so the top changes at every step.
+        best = max if side == Side.BUY else min
+        price = best([away(_HALF_SPREAD * self._random.random()), *quotes.values()])
+        while len(quotes) < self._orders:
+            quotes[order := next(self._ids)] = price
+            self._book.limit(order, side, price, self.size())
+            price = away(self._reach * self._random.random() ** 1.5)
