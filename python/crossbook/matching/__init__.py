@@ -17,12 +17,15 @@ from crossbook._core.matching import (
     TimeInForce,
     Uncrossing,
 )
+from crossbook.matching.tables import BadValueError, MatchResult, match_table
 
 __all__ = [
+    "BadValueError",
     "Closed",
     "Cost",
     "DepthLevel",
     "Fill",
+    "MatchResult",
     "OpenOrder",
     "OrderBook",
     "QueuePlace",
@@ -34,4 +37,5 @@ __all__ = [
     "Status",
     "TimeInForce",
     "Uncrossing",
+    "match_table",
 ]

@@ -3,9 +3,11 @@
 use pyo3::prelude::*;
 
 mod book;
+mod columns;
 pub mod enums;
 mod records;
 mod report;
+mod runs;
 mod shortcuts;
 
 /// Where users import these types from, and so what pickles name.
@@ -16,5 +18,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     records::register(module)?;
     module.add_class::<report::Report>()?;
     module.add_class::<book::OrderBook>()?;
+    runs::register(module)?;
     shortcuts::install(module.py())
 }

@@ -14,6 +14,7 @@ mod refusal;
 mod rules;
 mod snapshot;
 mod store;
+pub mod table;
 
 pub use auction::Uncrossing;
 pub use book::Book;
