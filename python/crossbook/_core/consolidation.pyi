@@ -3,7 +3,7 @@ from typing import final
 
 from crossbook._core.feeds import Book
 
-__all__ = ["View", "route"]
+__all__ = ["View", "check_fee", "route"]
 
 @final
 class View:
@@ -29,6 +29,9 @@ class View:
 
     def cells(self) -> bytes:
         """CSV: live venues, spread, complete, then venue, price and size of each bid and ask."""
+
+def check_fee(fee: str) -> None:
+    """Raise ValueError unless `route` would take this fee."""
 
 def route(
     books: Sequence[tuple[Book, str]], amount: str, *, buy: bool, is_total: bool

@@ -20,6 +20,8 @@ from crossbook.runtime.exposure import Exposure, token_matches
 
 CALLS_MAX = 10_000
 REQUEST_BYTES_MAX = 64 * 1024
+# An error can quote the request, and clients drop a status whose text is very long.
+DETAILS_MAX = 500
 # A client that has vanished is found by a ping, since a quiet stream may write nothing.
 KEEPALIVE_MS = 30_000
 
@@ -140,7 +142,7 @@ def _handler(service: Service, method: MethodDescriptor) -> grpc.RpcMethodHandle
             return await answer(request, context.write) if streams else answer(request)
         except tuple(service.statuses) as error:
             status = next(s for kind, s in service.statuses.items() if isinstance(error, kind))
-            await context.abort(status, str(error))
+            await context.abort(status, str(error)[:DETAILS_MAX])
 
     kind = grpc.unary_stream_rpc_method_handler if streams else grpc.unary_unary_rpc_method_handler
     return kind(call, GetMessageClass(method.input_type).FromString)

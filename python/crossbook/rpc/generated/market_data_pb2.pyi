@@ -218,17 +218,19 @@ class TradesRequest(_message.Message):
     def __init__(self, instrument: _Optional[str] = ..., venues: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Trades(_message.Message):
-    __slots__ = ("instrument", "trades", "heartbeat")
+    __slots__ = ("instrument", "trades", "heartbeat", "interrupted")
     INSTRUMENT_FIELD_NUMBER: _ClassVar[int]
     TRADES_FIELD_NUMBER: _ClassVar[int]
     HEARTBEAT_FIELD_NUMBER: _ClassVar[int]
+    INTERRUPTED_FIELD_NUMBER: _ClassVar[int]
     instrument: str
     trades: _containers.RepeatedCompositeFieldContainer[Trade]
     heartbeat: bool
-    def __init__(self, instrument: _Optional[str] = ..., trades: _Optional[_Iterable[_Union[Trade, _Mapping]]] = ..., heartbeat: _Optional[bool] = ...) -> None: ...
+    interrupted: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, instrument: _Optional[str] = ..., trades: _Optional[_Iterable[_Union[Trade, _Mapping]]] = ..., heartbeat: _Optional[bool] = ..., interrupted: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Trade(_message.Message):
-    __slots__ = ("venue", "symbol", "id", "price", "size", "side", "venue_time_ns", "receive_time_ns")
+    __slots__ = ("venue", "symbol", "id", "price", "size", "side", "venue_time_ns", "receive_time_ns", "block")
     VENUE_FIELD_NUMBER: _ClassVar[int]
     SYMBOL_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
@@ -237,6 +239,7 @@ class Trade(_message.Message):
     SIDE_FIELD_NUMBER: _ClassVar[int]
     VENUE_TIME_NS_FIELD_NUMBER: _ClassVar[int]
     RECEIVE_TIME_NS_FIELD_NUMBER: _ClassVar[int]
+    BLOCK_FIELD_NUMBER: _ClassVar[int]
     venue: str
     symbol: str
     id: str
@@ -245,7 +248,8 @@ class Trade(_message.Message):
     side: Side
     venue_time_ns: int
     receive_time_ns: int
-    def __init__(self, venue: _Optional[str] = ..., symbol: _Optional[str] = ..., id: _Optional[str] = ..., price: _Optional[str] = ..., size: _Optional[str] = ..., side: _Optional[_Union[Side, str]] = ..., venue_time_ns: _Optional[int] = ..., receive_time_ns: _Optional[int] = ...) -> None: ...
+    block: bool
+    def __init__(self, venue: _Optional[str] = ..., symbol: _Optional[str] = ..., id: _Optional[str] = ..., price: _Optional[str] = ..., size: _Optional[str] = ..., side: _Optional[_Union[Side, str]] = ..., venue_time_ns: _Optional[int] = ..., receive_time_ns: _Optional[int] = ..., block: _Optional[bool] = ...) -> None: ...
 
 class VwapRequest(_message.Message):
     __slots__ = ("instrument", "max_rate")

@@ -76,17 +76,25 @@ fn route(
         if books[..at].iter().any(|(earlier, _)| earlier.is(book)) {
             return Err(PyValueError::new_err("a book is given twice"));
         }
-        let rate = decimal("fee", fee)?;
-        if !(Fixed::ZERO..Fixed::ONE).contains(&rate) {
-            let message = format!("the fee {fee:?} is not a fraction below 1; 0.1% is 0.001");
-            return Err(PyValueError::new_err(message));
-        }
+        let rate = fee_rate(fee)?;
         held.push((book.get().lock(), rate));
     }
     let books: Vec<_> = held.iter().map(|(book, rate)| (&**book, *rate)).collect();
     let side = if buy { Side::Ask } else { Side::Bid };
     let (legs, filled) = consolidation::route(&books, side, amount);
     Ok((legs.iter().map(leg_fields).collect(), filled))
+}
+
+#[pyfunction]
+fn check_fee(fee: &str) -> PyResult<()> {
+    fee_rate(fee).map(drop)
+}
+
+fn fee_rate(text: &str) -> PyResult<Fixed> {
+    match decimal("fee", text)? {
+        rate if (Fixed::ZERO..Fixed::ONE).contains(&rate) => Ok(rate),
+        rate => Err(PyValueError::new_err(format!("the fee {rate} is not 0 or more and below 1"))),
+    }
 }
 
 fn leg_fields(leg: &Leg) -> LegFields {
@@ -112,5 +120,6 @@ fn positive(name: &str, text: &str) -> PyResult<Fixed> {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<View>()?;
+    module.add_function(wrap_pyfunction!(check_fee, module)?)?;
     module.add_function(wrap_pyfunction!(route, module)?)
 }

@@ -1,0 +1,1 @@
+"""Consolidated books, trades and VWAP of many instruments, in process or over gRPC."""
