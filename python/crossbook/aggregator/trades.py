@@ -1,0 +1,158 @@
+"""One instrument's trades from all its venues, each once."""
+
+import contextlib
+from collections.abc import Callable, Collection, Iterator
+from decimal import Decimal
+from functools import partial
+from typing import Literal, NamedTuple, Protocol
+
+from crossbook.aggregator.errors import TooSlowError
+from crossbook.aggregator.numbers import from_units
+from crossbook.aggregator.topic import Topic
+from crossbook.feeds.market import Market
+
+# After a reconnection, venues repeat up to 100 trades.
+IDS_REMEMBERED = 1024
+BACKLOG_MAX = 20_000
+BATCH_MAX = 1000
+
+
+class Trade(NamedTuple):
+    """A trade on one venue."""
+
+    instrument: str
+    venue: str
+    symbol: str
+    id: int
+    price: Decimal
+    size: Decimal
+    side: Literal["buy", "sell"]
+    """The taker's."""
+    venue_time_ns: int
+    receive_time_ns: int
+    block: bool
+    """Whether it was agreed away from the book."""
+
+
+def too_slow() -> TooSlowError:
+    """The error for a subscriber whose backlog has overflowed."""
+    return TooSlowError(f"fell {BACKLOG_MAX} trades behind and would miss some; read them faster")
+
+
+class Listener(Protocol):
+    """What hears a tape."""
+
+    def add(self, trade: Trade) -> None:
+        """Take a new trade."""
+
+    def interrupt(self, market: Market) -> None:
+        """Note that trades of `market` may have been missed."""
+
+
+class Tape:
+    """Passes markets' trades to listeners, without the repeats. It is idle while nobody listens."""
+
+    def __init__(self, instrument: str, now_ns: Callable[[], int]) -> None:
+        self._instrument, self._now_ns = instrument, now_ns
+        self.on_trade: list[Callable[[Trade], object]] = []
+        """Called inside the feed, with each trade of any venue."""
+        self._listeners: dict[Listener, Collection[str]] = {}
+        self._ids: dict[Market, dict[int, None]] = {}
+        self._highest_ids: dict[Market, int] = {}
+
+    def follow(self, market: Market) -> None:
+        """Take the trades of `market` from now on."""
+        self._ids[market] = {}
+        market.on_trade.append(partial(self._on_trade, market))
+        market.on_trades_live.append(lambda _live: self._interrupt(market))
+
+    @contextlib.contextmanager
+    def heard_by[T: Listener](self, listener: T, venues: Collection[str] = ()) -> Iterator[T]:
+        """Give `listener` the trades of `venues`, or of all, while the block runs."""
+        if not self._listeners:
+            self._highest_ids.clear()
+        self._listeners[listener] = venues
+        try:
+            yield listener
+        finally:
+            del self._listeners[listener]
+
+    def _interrupt(self, market: Market) -> None:
+        for listener, venues in self._listeners.items():
+            if not venues or market.venue in venues:
+                listener.interrupt(market)
+
+    def _on_trade(
+        self,
+        market: Market,
+        trade_id: int,
+        price: int,
+        size: int,
+        time_ns: int,
+        taker_bought: bool,
+        fills: int,
+        block: bool,
+    ) -> None:
+        if not (self._listeners or self.on_trade) or trade_id in (ids := self._ids[market]):
+            return
+        ids[trade_id] = None
+        if len(ids) > 2 * IDS_REMEMBERED:
+            self._ids[market] = dict.fromkeys(list(ids)[-IDS_REMEMBERED:])
+        if market.contiguous_ids:
+            highest = self._highest_ids.get(market, trade_id)
+            self._highest_ids[market] = max(highest, trade_id)
+            if trade_id - fills > highest:
+                self._interrupt(market)
+        trade = Trade(
+            self._instrument,
+            market.venue,
+            market.symbol,
+            trade_id,
+            from_units(price),
+            from_units(size),
+            "buy" if taker_bought else "sell",
+            time_ns,
+            self._now_ns(),
+            block,
+        )
+        for callback in self.on_trade:
+            callback(trade)
+        for listener, venues in self._listeners.items():
+            if not venues or market.venue in venues:
+                listener.add(trade)
+
+
+class TradeQueue(Topic):
+    """The trades that one subscriber has yet to take."""
+
+    def __init__(self, markets: Collection[Market]) -> None:
+        super().__init__()
+        self._trades: list[Trade] = []
+        self._interrupted = {market for market in markets if not market.trades_live}
+        self._overflowed = False
+
+    def add(self, trade: Trade) -> None:
+        """Queue a trade. At `BACKLOG_MAX` the queue is dropped, and the subscriber will be told."""
+        if len(self._trades) == BACKLOG_MAX:
+            self._overflowed = True
+            self._trades.clear()
+        if not self._overflowed:
+            self._trades.append(trade)
+            self.touch()
+
+    def interrupt(self, market: Market) -> None:
+        """Note that trades of `market` may have been missed."""
+        self._interrupted.add(market)
+        self.touch()
+
+    def take(self) -> tuple[list[Trade], list[str]]:
+        """The oldest trades, and the venues that have been interrupted since the last call."""
+        if self._overflowed:
+            raise too_slow()
+        batch, self._trades = self._trades[:BATCH_MAX], self._trades[BATCH_MAX:]
+        if self._trades:
+            self.touch()
+        if not (interrupted := self._interrupted):
+            return batch, []
+        self._interrupted = {market for market in interrupted if not market.trades_live}
+        return batch, sorted({market.venue for market in interrupted})
