@@ -1,7 +1,7 @@
-from collections.abc import Sequence
-from typing import Literal, final
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, final
 
-__all__ = ["Book"]
+__all__ = ["Book", "Decoder", "parse_records", "to_units"]
 
 type _Row = tuple[str, str]
 
@@ -46,3 +46,53 @@ class Book:
 
     def invalidate(self, reason: str) -> None:
         """Make the book stale until it is next replaced."""
+
+    def guard(self, depth: int) -> None:
+        """Go stale rather than show `depth` levels in doubt, as another snapshot can be had."""
+
+    def check(self, now_ns: int) -> bool:
+        """Apply the deadlines for silence and crossing. True if that made the book stale."""
+
+    @property
+    def runs_short(self) -> bool:
+        """Whether the price is nearing the end of the range that the snapshot covered."""
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether the book is stale only for having been quiet."""
+
+    @property
+    def has_diffs(self) -> bool:
+        """Whether diffs are kept that a REST snapshot could be joined to."""
+
+    def restore(self, venue: str, body: bytes, depth: int | None, received_ns: int) -> bool:
+        """Join a REST snapshot of at most `depth` levels a side to the diffs.
+
+        False if it is too old, and the book is as it was. ValueError if it cannot be read.
+        """
+
+type Notice = Literal["turned", "gap", "reconnect", "error", "unreadable"]
+
+@final
+class Decoder:
+    """Reads one connection's frames, updates books and calls their markets' listeners.
+
+    `find(symbol)` gives the `Market` for a symbol's JSON text, or None to skip it.
+    `notify(notice, subject, frame)` hears of the rest. The subject of "turned" is the market whose
+    book changed state or got its first diff, and that of "unreadable" says what was wrong.
+    """
+
+    def __new__(
+        cls,
+        venue: str,
+        url: str,
+        find: Callable[[bytes], object],
+        notify: Callable[[Notice, Any, bytes], object],
+    ) -> Decoder: ...
+    def feed(self, frame: bytes, received_ns: int, /) -> None: ...
+
+def parse_records(lines: bytes, records: list[Any]) -> None:
+    """Append each line of a capture to `records` as a tuple. ValueError stops at a bad one."""
+
+def to_units(text: str) -> int:
+    """A price or size as a whole count of 10 ** -18. ValueError if it is none."""

@@ -1,5 +1,166 @@
-"""`crossbook feeds`."""
+"""`crossbook record` and `crossbook replay`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from crossbook.cli import feed_options, options
+from crossbook.cli.feed_options import FeedErrorPolicy
+from crossbook.cli.options import option
+
+if TYPE_CHECKING:
+    from crossbook.feeds.market import Market
+    from crossbook.feeds.recorder import Recorder
+    from crossbook.feeds.settings import FeedSettings
+    from crossbook.feeds.source import Feeds
+    from crossbook.vwap import MarketVwap, Span
+
 app = typer.Typer()
+
+type _Report = dict[str, dict[str, dict[str, Any]]]
+
+
+@app.command(epilog="Example: crossbook record binance:BTC/USDT okx:BTC/USDT --out btc.jsonl.gz")
+def record(
+    markets: Annotated[
+        list[str], typer.Argument(metavar="VENUE:SYMBOL...", help="Such as kraken:ETH/BTC.")
+    ],
+    out: Annotated[
+        Path, option("--out", "The capture: gzipped, unless named .jsonl.", metavar="FILE")
+    ],
+    rotate_mb: Annotated[
+        float | None, option("--rotate-mb", "Begin a new numbered file at this size.", min=0.001)
+    ] = None,
+    rotate_every: Annotated[
+        str | None,
+        option("--rotate-every", "Begin a new numbered file this often: 1h.", metavar="DURATION"),
+    ] = None,
+    seconds: Annotated[float | None, option("--seconds", "Stop after this long.", min=0)] = None,
+    feed_depth: feed_options.FeedDepth = 1000,
+    ws_url: feed_options.WsUrls = None,
+    rest_url: feed_options.RestUrls = None,
+    engine_token: feed_options.EngineToken = None,
+    ping_interval_ms: feed_options.PingIntervalMs = 5000,
+    on_feed_error: feed_options.OnFeedError = FeedErrorPolicy.RECONNECT,
+    log_json: options.LogJson = False,
+) -> None:
+    """Record venues' books and trades, as they were sent, until interrupted."""
+    from crossbook.feeds.recorder import Recorder
+    from crossbook.runtime import service
+    from crossbook.runtime.durations import parse_duration_ns
+
+    settings = feed_options.feed_settings(
+        ws_url,
+        rest_url,
+        on_feed_error,
+        ping_interval_ms,
+        feed_depth=feed_depth,
+        engine_token=engine_token,
+    )
+    recorder = Recorder(
+        out,
+        rotate_bytes=int(rotate_mb * 1e6) if rotate_mb else None,
+        rotate_s=parse_duration_ns(rotate_every) / 1e9 if rotate_every else None,
+    )
+    service.run(_record(markets, settings, recorder, seconds), log_json=log_json)
+
+
+async def _record(
+    names: list[str], settings: FeedSettings, recorder: Recorder, seconds: float | None
+) -> None:
+    import asyncio
+
+    from crossbook.feeds.live.feeds import LiveFeeds
+    from crossbook.runtime.service import background, forever
+    from crossbook.vwap import Span
+    from crossbook.vwap.backfill import backfill
+
+    feeds = await LiveFeeds.open(names, settings, recorder=recorder)
+    # A replay cannot ask for missed trades, so they are fetched now, as `vwap` would fetch them.
+    backfills = [
+        backfill(feeds, _follow(feeds, market, Span.parse(200))) for market in feeds.markets
+    ]
+    # The recorder outlives the feeds, and so writes their last records.
+    async with background(recorder.run()), background(feeds.run(), *backfills):
+        await (forever() if seconds is None else asyncio.sleep(seconds))
+
+
+@app.command(epilog="Example: crossbook replay btc.jsonl.gz --json")
+def replay(
+    file: Annotated[Path, typer.Argument(help="A capture, as crossbook record writes.")],
+    orderbook_depth: Annotated[
+        int, option("--orderbook-depth", "Levels to show.", min=1, max=10**6)
+    ] = 10,
+    window: Annotated[
+        str, option("--window", "The VWAP's trades: a count such as 200, or a time such as 5m.")
+    ] = "200",
+    as_json: options.Json = False,
+) -> None:
+    """Run a capture to its end, and print every book and VWAP in it."""
+    import json
+    import logging
+
+    import uvloop
+
+    from crossbook.runtime import logs
+    from crossbook.vwap import Span
+
+    logs.configure(as_json=False)
+    logging.getLogger("crossbook").setLevel(logging.WARNING)
+    report = uvloop.run(_replay(file, orderbook_depth, Span.parse(window)))
+    print(json.dumps(report) if as_json else _as_text(report), flush=True)
+
+
+async def _replay(file: Path, depth: int, span: Span) -> _Report:
+    from crossbook.feeds.replay import Replay
+
+    feeds = Replay(file, ends_matter=False)
+    windows: list[MarketVwap] = []
+    feeds.on_market.append(lambda market: windows.append(_follow(feeds, market, span)))
+    await feeds.run()
+
+    report: _Report = {"books": {}, "vwap": {}}
+    for window in sorted(windows, key=lambda window: window.market.name):
+        name, book = window.market.name, window.market.book
+        if book.state != "syncing" or book.has_diffs:
+            live = book.state == "live"
+            bids, asks = book.top(depth if live else 0)
+            complete = live and book.is_complete(depth)
+            report["books"][name] = {
+                "state": book.state,
+                "complete": complete,
+                "bids": bids,
+                "asks": asks,
+            }
+        if (value := window.value().as_json())["count"]:
+            report["vwap"][name] = {
+                key: value[key] for key in ("count", "sum_price_size", "sum_size", "vwap")
+            }
+    return report
+
+
+def _follow(feeds: Feeds, market: Market, span: Span) -> MarketVwap:
+    from crossbook.vwap import MarketVwap
+
+    window = MarketVwap(market, span, feeds.now_ns)
+    feeds.on_tick.append(window.tick)
+    return window
+
+
+def _as_text(report: _Report) -> str:
+    from itertools import zip_longest
+
+    lines = []
+    for name, book in report["books"].items():
+        doubt = ", but levels may be missing" if book["bids"] and not book["complete"] else ""
+        lines.append(f"{name} is {book['state']}{doubt}")
+        pairs = zip_longest(book["bids"], book["asks"], fillvalue=("", ""))
+        if rows := [(*bid[::-1], *ask) for bid, ask in pairs]:
+            rows.insert(0, ("size", "bid", "ask", "size"))
+            width = max(len(cell) for row in rows for cell in row) + 2
+            lines += ["".join(cell.rjust(width) for cell in row) for row in rows]
+        lines.append("")
+    for name, value in report["vwap"].items():
+        lines.append(f"VWAP[{name}]: {value['vwap']} over {value['count']} trades")
+    return "\n".join(lines).rstrip() or "The capture has no books or trades that crossbook reads."

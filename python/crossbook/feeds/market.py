@@ -38,6 +38,7 @@ class Market:
     book: Book = field(default_factory=Book)
     trades_live: bool = False
     """Whether the trade stream is connected."""
+    announced_state: str = field(default="syncing", init=False, repr=False)
 
     on_book: list[Callable[[], object]] = field(default_factory=list)
     """The book's levels or state changed."""

@@ -27,3 +27,9 @@ class FeedSettings:
     """A capture to play in place of the venues."""
     speed: float = 0.0
     """The replay's pace: 1 is real time, and 0 is flat out."""
+
+    @property
+    def subscribed_depth(self) -> int:
+        """The depth to ask for. Diffs get room to spare, as prices drift out of range."""
+        depth = max(self.feed_depth, self.shown_depth)
+        return depth if depth <= 100 else max(depth, 2 * self.shown_depth)

@@ -1,10 +1,10 @@
 //! A venue's book, shared between its decoder and whatever consolidates it.
 
-use std::ops::DerefMut;
-use std::sync::Mutex;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, MutexGuard};
 
 use crossbook_core::decimal::Fixed;
-use crossbook_core::venues::{Level, Side, VenueBook};
+use crossbook_core::venues::{Level, Outcome, Side, Tracker, VenueBook};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -12,11 +12,31 @@ type Rows = Vec<(String, String)>;
 
 #[pyclass(frozen, module = "crossbook._core.feeds")]
 #[derive(Default)]
-pub struct Book(Mutex<VenueBook>);
+pub struct Book(Mutex<Tracker>);
+
+struct Locked<'a>(MutexGuard<'a, Tracker>);
+
+impl Deref for Locked<'_> {
+    type Target = VenueBook;
+
+    fn deref(&self) -> &VenueBook {
+        &self.0.book
+    }
+}
+
+impl DerefMut for Locked<'_> {
+    fn deref_mut(&mut self) -> &mut VenueBook {
+        &mut self.0.book
+    }
+}
 
 impl Book {
     /// The book itself. Do not call into Python while holding it.
     pub fn lock(&self) -> impl DerefMut<Target = VenueBook> + '_ {
+        Locked(self.tracker())
+    }
+
+    pub(super) fn tracker(&self) -> MutexGuard<'_, Tracker> {
         self.0.lock().expect("an update panicked half way")
     }
 }
@@ -90,18 +110,56 @@ impl Book {
     }
 
     fn invalidate(&self, reason: String) {
-        self.lock().invalidate(reason);
+        self.tracker().fail(reason);
+    }
+
+    fn guard(&self, depth: usize) {
+        self.tracker().guarded_depth = Some(depth);
+    }
+
+    fn check(&self, now_ns: i64) -> bool {
+        self.tracker().check(now_ns) != Outcome::Unchanged
+    }
+
+    #[getter]
+    fn runs_short(&self) -> bool {
+        self.tracker().runs_short()
+    }
+
+    #[getter]
+    fn is_silent(&self) -> bool {
+        self.tracker().is_silent()
+    }
+
+    #[getter]
+    fn has_diffs(&self) -> bool {
+        self.tracker().has_diffs()
+    }
+
+    fn restore(
+        &self,
+        venue: &str,
+        body: &[u8],
+        depth: Option<usize>,
+        received_ns: i64,
+    ) -> PyResult<bool> {
+        let mut decoder = super::decoder::open(venue, "")?;
+        let snapshot = decoder.snapshot(body, depth).map_err(super::value_error)?;
+        Ok(self.tracker().restore(&snapshot, received_ns) != Outcome::Unchanged)
     }
 }
 
 fn levels(rows: &Rows) -> PyResult<Vec<Level>> {
-    let amount = |name: &str, text: &str| match text.parse() {
-        Ok(value) if value >= Fixed::ZERO => Ok(value),
-        Ok(_) => Err(PyValueError::new_err(format!("the {name} {text:?} is negative"))),
-        Err(error) => Err(PyValueError::new_err(format!("the {name} {text:?} {error}"))),
-    };
     let level = |(price, size): &(String, String)| {
         Ok(Level { price: amount("price", price)?, size: amount("size", size)? })
     };
     rows.iter().map(level).collect()
+}
+
+pub(super) fn amount(name: &str, text: &str) -> PyResult<Fixed> {
+    match text.parse() {
+        Ok(value) if value >= Fixed::ZERO => Ok(value),
+        Ok(_) => Err(PyValueError::new_err(format!("the {name} {text:?} is negative"))),
+        Err(error) => Err(PyValueError::new_err(format!("the {name} {text:?} {error}"))),
+    }
 }

@@ -81,6 +81,12 @@ impl Fixed {
         self.0.unsigned_abs() / u128::from(TENS[Self::PLACES.saturating_sub(places) as usize])
     }
 
+    /// The fewest decimal places that write the value exactly.
+    pub fn places(self) -> u32 {
+        let zeros = TENS.iter().rposition(|&ten| self.0 % i128::from(ten) == 0);
+        Self::PLACES - zeros.unwrap_or(0) as u32
+    }
+
     /// The nearest double, rounded once.
     pub fn to_f64(self) -> f64 {
         // Both operands are exact as doubles, so the division is the only rounding.

@@ -73,11 +73,11 @@ impl VenueBook {
         })
     }
 
-    /// Whether the best bid is above the best ask.
+    /// Whether the best bid is at or above the best ask.
     #[inline]
     pub fn is_crossed(&self) -> bool {
         let best = self.side(Side::Bid).best().zip(self.side(Side::Ask).best());
-        best.is_some_and(|(bid, ask)| bid.price > ask.price)
+        best.is_some_and(|(bid, ask)| bid.price >= ask.price)
     }
 
     /// Whether the book can be used.
@@ -106,8 +106,7 @@ impl VenueBook {
         self.ladders[0].replace(bids);
         self.ladders[1].replace(asks);
         self.horizons = [None; 2];
-        self.state = State::Live;
-        self.reason.clear();
+        self.revive();
     }
 
     /// Sets each level's size, in order. Zero removes a level.
@@ -127,11 +126,22 @@ impl VenueBook {
         (self.state, self.reason) = (State::Stale, reason);
     }
 
-    /// Keeps the best `depth` levels a side. A side that is full may go on beyond its last level.
-    pub fn cut(&mut self, depth: usize) {
-        for (ladder, horizon) in self.ladders.iter_mut().zip(&mut self.horizons) {
-            ladder.truncate(depth);
-            *horizon = ladder.worst().filter(|_| ladder.len() == depth).map(|level| level.price);
+    /// Makes a stale book live again as it stands.
+    pub(super) fn revive(&mut self) {
+        self.state = State::Live;
+        self.reason.clear();
+    }
+
+    /// Notes that the venue sent at most `depth` levels a side, so a full side may go on unseen.
+    pub fn bound(&mut self, depth: usize) {
+        for (ladder, horizon) in self.ladders.iter().zip(&mut self.horizons) {
+            *horizon = ladder.worst().filter(|_| ladder.len() >= depth).map(|level| level.price);
         }
+    }
+
+    /// Keeps only the best `depth` levels a side.
+    pub fn cut(&mut self, depth: usize) {
+        self.ladders.iter_mut().for_each(|ladder| ladder.truncate(depth));
+        self.bound(depth);
     }
 }

@@ -1,0 +1,1 @@
+"""The network side of feeds: sockets, requests, retries and deadlines, for every venue."""

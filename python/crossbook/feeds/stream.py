@@ -1,0 +1,186 @@
+"""Applying what a venue sent to its markets. Live traffic and replays both come through here."""
+
+import contextlib
+import json
+import logging
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+from crossbook._core.feeds import Decoder
+from crossbook.feeds import metrics
+from crossbook.feeds.errors import FeedError, excerpt
+from crossbook.feeds.market import Market, Trade
+from crossbook.feeds.venues import venue_named
+from crossbook.feeds.venues.base import Channels, Json, Venue
+
+log = logging.getLogger(__name__)
+
+_WORD = re.compile(r"[^\W_]+(?:[-/][^\W_]+)?")
+_TRADE_FRAME = re.compile(b"trade|match", re.IGNORECASE)
+
+
+class Stream:
+    """The frames of one connection. `feed(frame, received_ns)` takes the next."""
+
+    def __init__(
+        self,
+        venue: Venue,
+        url: str,
+        channels: Channels | None,
+        markets: Iterable[Market],
+        discover: Callable[[str], Market | None] = lambda symbol: None,
+    ) -> None:
+        """`channels` is None, and markets are discovered, where a capture does not name them."""
+        self.venue = venue
+        self.markets = {venue.key(market.symbol): market for market in markets}
+        self.heard_ns = 0
+        self._has_books = bool(channels.depth) if channels else not venue.trades_apart
+        self._has_trades = not channels or channels.trades
+        self._discover = discover
+        self.feed = Decoder(venue.name, url, self._find, self._notice).feed
+
+    @classmethod
+    def of(cls, venue: str, markets: Iterable[Market]) -> Self:
+        """A stream of these markets' books and trades, for a caller who has the frames."""
+        return cls(venue_named(venue), "", None, markets)
+
+    def open(self) -> None:
+        """Note that the subscriptions are made."""
+        self._set_trades_live(self.markets.values(), True)
+
+    def close(self, reason: str) -> None:
+        """Note that the connection is gone, and with it all trust in its books."""
+        self._invalidate(self.markets.values(), reason)
+        self._set_trades_live(self.markets.values(), False)
+
+    def check(self, now_ns: int) -> None:
+        """Apply each book's deadlines."""
+        if self._has_books:
+            for market in self.markets.values():
+                if market.book.check(now_ns):
+                    self.turned(market)
+
+    def overlaps(self, markets: Iterable[Market], channels: Channels) -> bool:
+        """Whether this carries any of these markets' channels."""
+        shared = (self._has_books and channels.depth) or (self._has_trades and channels.trades)
+        return bool(shared) and not set(self.markets.values()).isdisjoint(markets)
+
+    def named_in(self, frame: bytes) -> list[Market]:
+        """The markets whose symbols are in a frame."""
+        # Every venue names the symbol near one end.
+        text = (frame[:1024] + b" " + frame[-256:]).decode(errors="replace").replace("\\/", "/")
+        keys = set(map(self.venue.key, _WORD.findall(text)))
+        return [market for key, market in self.markets.items() if key in keys]
+
+    def turned(self, market: Market) -> None:
+        """Act on a change in a book's state."""
+        announce(market)
+
+    def venue_complained(self, frame: bytes) -> None:
+        """Act on an error message."""
+        log.warning("%s reports an error: %s", self.venue.name, excerpt(frame))
+
+    def venue_leaving(self) -> None:
+        """Act on a request to reconnect."""
+
+    def _find(self, written: bytes) -> Market | None:
+        try:
+            symbol = json.loads(b'"%s"' % written)
+        except ValueError:
+            return None
+        key = self.venue.key(symbol)
+        if key not in self.markets and (market := self._discover(symbol)):
+            self.markets[key] = market
+            self._set_trades_live([market], True)
+        return self.markets.get(key)
+
+    def _notice(self, notice: str, subject: Any, frame: bytes) -> None:
+        match notice:
+            case "turned":
+                self._has_books = True
+                self.turned(subject)
+            case "gap":
+                self._invalidate(self.markets.values(), "a message on its connection was lost")
+            case "error":
+                self.venue_complained(frame)
+            case "reconnect":
+                self.venue_leaving()
+            case "unreadable":
+                log.warning(
+                    "%s sent a bad frame (%s): %s", self.venue.name, subject, excerpt(frame)
+                )
+                self._doubt(frame)
+
+    def _doubt(self, frame: bytes) -> None:
+        """Distrust whatever an unreadable frame may have changed."""
+        named = self.named_in(frame)
+        suspects = named or list(self.markets.values())
+        if self.venue.book_frame not in frame and _TRADE_FRAME.search(frame):
+            self._set_trades_live(suspects, False)
+            self._set_trades_live(suspects, True)
+        elif not self.venue.shows_loss or (named and self.venue.book_frame in frame):
+            self._invalidate(suspects, "an update could not be read")
+
+    def _invalidate(self, markets: Iterable[Market], reason: str) -> None:
+        if self._has_books:
+            # All go stale before anyone is told, so no listener sees one of them still live.
+            markets = list(markets)
+            for market in markets:
+                market.book.invalidate(reason)
+            for market in markets:
+                self.turned(market)
+
+    def _set_trades_live(self, markets: Iterable[Market], live: bool) -> None:
+        for market in markets:
+            if self._has_trades and market.trades_live != live:
+                market.trades_live = live
+                for tell in market.on_trades_live:
+                    tell(live)
+
+
+def announce(market: Market) -> None:
+    """Tell a market's listeners that its book may have changed state."""
+    book = market.book
+    if book.state != market.announced_state:
+        market.announced_state = book.state
+        metrics.BOOK_LIVE.labels(market.venue, market.symbol).set(book.state == "live")
+        if book.state == "live":
+            log.info("%s is live", market.name)
+        else:
+            metrics.BOOK_FAULTS.labels(market.venue, market.symbol).inc()
+            log.warning("%s is stale: %s", market.name, book.reason)
+    for tell in market.on_book:
+        tell()
+
+
+def take_snapshot(venue: Venue, market: Market, url: str, body: bytes, received_ns: int) -> bool:
+    """Join a REST snapshot to a market's book. False if it cannot be used."""
+    asked = venue.snapshot_url and venue.snapshot_url.search(url)
+    limit = asked.groupdict().get("depth", "") if asked else ""
+    # Binance's own default applies where a request could name a limit and does not.
+    depth = 100 if limit is None else int(limit[:9]) if limit else None
+    try:
+        used = market.book.restore(venue.name, body, depth, received_ns)
+    except ValueError as error:
+        log.warning("%s sent a bad snapshot (%s): %s", venue.name, error, excerpt(body))
+        return False
+    if used:
+        announce(market)
+    return used
+
+
+def take_history(venue: Venue, market: Market, body: bytes, before_id: int | None) -> list[Trade]:
+    """Hand a REST page of trades to a market's listeners, and return those before `before_id`."""
+    trades = sorted(read_reply(venue, venue.trades, body))
+    if trades:
+        for tell in market.on_history:
+            tell(trades)
+    return [trade for trade in trades if before_id is None or trade.id < before_id]
+
+
+def read_reply[T](venue: Venue, rows: Callable[[Json], Iterable[T]], body: bytes) -> list[T]:
+    """The rows of a REST reply. No number in it passes through a float."""
+    with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return list(rows(json.loads(body, parse_float=str)))
+    raise FeedError(f"{venue.name} sent an unexpected reply: {excerpt(body)}")
