@@ -84,7 +84,8 @@ class Keeper:
 
     async def _fetch(self, request: Request) -> None:
         url, body, received_ns = await self._access.get(request)
-        take_snapshot(self._access.venue, self._market, url, body, received_ns)
+        if not take_snapshot(self._access.venue, self._market, url, body, received_ns):
+            log.info("a snapshot of %s does not join its stream", self._market.name)
 
     def _is_final(self, error: FeedError) -> bool:
         if self._book.received_ns or not isinstance(error, StatusError):

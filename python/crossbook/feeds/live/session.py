@@ -103,7 +103,7 @@ class Session(Stream):
             for market in refused:
                 self._refuse(market, error)
             # The refusal may have voided the rest of the request too.
-            raise Renew(f"{self.venue.name} refused {refused[0].symbol}")
+            raise Renew(error)
         super().venue_complained(frame)
 
     @override
@@ -117,10 +117,11 @@ class Session(Stream):
             await asyncio.Event().wait()
 
     async def _keep(self, market: Market) -> None:
-        self._refuse(market, await self._keepers[market].run())
+        error = await self._keepers[market].run()
+        self._refuse(market, error)
         del self._keepers[market]
         if not self._keepers:
-            raise Renew(f"{self.venue.name} refused {market.symbol}")
+            raise Renew(error)
 
     async def _watch(self) -> None:
         settings, socket = self._access.settings, self._socket
