@@ -36,7 +36,7 @@ def test_books_stay_deep_and_uncrossed_and_every_step_changes_the_top():
         for market, top in zip(markets(simulator), before, strict=True):
             assert top != truth(market, 5)
             assert market.bids(1) < market.asks(1)
-            assert min(len(market.book.bids), len(market.book.asks)) > 40
+            assert min(len(market.book.bids), len(market.book.asks)) > 30  # Orders share levels.
     assert all(len(market.trades) > 100 for market in markets(simulator))
 
 

@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from websockets.asyncio.server import ServerConnection
 
+from crossbook.feeds import capture
 from crossbook.simulation.dialects import DIALECTS
 from crossbook.simulation.dialects.base import NOT_FOUND, Reply
 from crossbook.simulation.faults import FaultPlan
@@ -54,14 +55,12 @@ class Recording:
 
 def load(path: Path, speed: float | None) -> dict[str, Recording]:
     """A capture's market data, by venue."""
-    from crossbook.feeds import capture
-
     recordings: dict[str, Recording] = defaultdict(lambda: Recording(speed))
     for record in capture.read(path):
         if record.venue not in DIALECTS:
             continue
         recording, text = recordings[record.venue], record.data.decode(errors="replace")
-        if record.kind == "rest":
+        if record.kind == "rest" and record.status in (None, 200):
             recording.add_body(record.url, text)
         elif record.kind == "ws" and (filed := _file(record.venue, record.url, text)):
             symbol, topic = filed
