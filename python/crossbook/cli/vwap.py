@@ -1,5 +1,76 @@
 """`crossbook vwap`."""
 
+from typing import Annotated
+
 import typer
 
+from crossbook.cli import feed_options
+from crossbook.cli.feed_options import FeedErrorPolicy
+from crossbook.cli.options import Json, LogJson, option
+
+DEFAULT_MARKETS = ["BTC-USD", "ETH-USD", "ETH-BTC"]
+
 app = typer.Typer()
+
+
+@app.command(epilog="Example: crossbook vwap BTC-USD kraken:BTC/USD --window 5m")
+def vwap(
+    markets: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[[VENUE:]SYMBOL]...",
+            help="The venue is Coinbase unless named. By default BTC-USD, ETH-USD and ETH-BTC,"
+            " or all that --replay holds.",
+        ),
+    ] = None,
+    window: Annotated[
+        str, option("--window", "A number of trades, or a time such as 30s or 5m.", metavar="SIZE")
+    ] = "200",
+    as_json: Json = False,
+    redis: Annotated[
+        str | None,
+        option("--redis", "Keep the windows in this Redis, and publish values.", metavar="URL"),
+    ] = None,
+    channel: Annotated[
+        str, option("--vwap-channel", "The Redis channel for the values.", metavar="NAME")
+    ] = "crossbook:vwap",
+    replay: feed_options.Replay = None,
+    speed: feed_options.Speed = 1.0,
+    ws_url: feed_options.WsUrls = None,
+    rest_url: feed_options.RestUrls = None,
+    engine_token: feed_options.EngineToken = None,
+    on_feed_error: feed_options.OnFeedError = FeedErrorPolicy.RECONNECT,
+    ping_interval_ms: feed_options.PingIntervalMs = 5000,
+    log_json: LogJson = False,
+) -> None:
+    """Print the volume-weighted average price after each trade, per venue and across venues."""
+    from crossbook.feeds.runner import open_feeds
+    from crossbook.runtime import service
+    from crossbook.vwap import Span
+    from crossbook.vwap.printer import DEFAULT_VENUE, Printer
+    from crossbook.vwap.service import Output, serve
+
+    span = Span.parse(window)
+    names = [
+        name if ":" in name else f"{DEFAULT_VENUE}:{name}"
+        for name in markets or ([] if replay else DEFAULT_MARKETS)
+    ]
+    settings = feed_options.feed_settings(
+        ws_url,
+        rest_url,
+        on_feed_error,
+        ping_interval_ms,
+        replay=replay,
+        speed=speed,
+        engine_token=engine_token,
+    )
+
+    async def main() -> None:
+        outputs: list[Output] = [Printer(as_json=as_json)]
+        if redis:
+            from crossbook.vwap.store import RedisStore
+
+            outputs.append(await RedisStore.connect(redis, channel))
+        await serve(await open_feeds(names, settings, books=False, trades=True), span, outputs)
+
+    service.run(main(), log_json=log_json)

@@ -119,10 +119,10 @@ class MarketVwap(VwapSource):
             self._begin_connection()
         added = self._admit(trade)
         run = Run(trade.id - trade.fills + 1, trade.id, trade.time_ns)
-        if self._stream_id is None:
+        # Where ids jump a loss cannot be seen, so the connection vouches for all since it opened.
+        if self._ids_jump and self._stream_id is None:
             run.since_ns = min(run.since_ns, self._connected_ns)
-        elif self._ids_jump:
-            # Here a loss cannot be seen, so the connection vouches for the ids in between.
+        elif self._ids_jump and self._stream_id is not None:
             run.first_id, run.last_id = sorted((self._stream_id, trade.id))
         self._stream_id = max(trade.id, self._stream_id or 0)
         self._current = True

@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from crossbook.vwap.span import Span
-from crossbook.vwap.window import EXACT, Window
+from crossbook.vwap.window import Window, to_units
 
 PLACES = 40
 """Amounts are below `10 ** PLACES`, with at most this many decimal places."""
@@ -116,10 +116,7 @@ def _units(name: str, amount: Amount) -> int:
         number = Decimal("NaN")
     if not number.is_finite() or number.adjusted() >= PLACES:
         raise ValueError(f"{name} must be a number below 1e{PLACES}, not {amount!r}")
-    scaled = number.scaleb(PLACES, EXACT)
-    if (units := int(scaled)) != scaled:
-        raise ValueError(f"{name} has more than {PLACES} decimal places: {amount!r}")
-    return units
+    return to_units(number, PLACES)
 
 
 def _nanoseconds(time: datetime | None, time_ns: int | None) -> int | None:

@@ -5,13 +5,15 @@ starts with the zero-padded trade id; as a score, a 19-digit id would be rounded
 """
 
 import asyncio
+import contextlib
 import json
 import logging
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import astuple
 from decimal import Decimal
 from functools import partial
+from typing import Self
 
 from redis.asyncio.client import Pipeline
 
@@ -20,10 +22,11 @@ from crossbook.feeds.market import PLACES
 from crossbook.runtime import redis
 from crossbook.runtime.backoff import Backoff
 from crossbook.runtime.logs import redact
+from crossbook.runtime.service import background
 from crossbook.vwap.coverage import Run
 from crossbook.vwap.market import MarketVwap
 from crossbook.vwap.source import VwapSource
-from crossbook.vwap.window import EXACT, Entry
+from crossbook.vwap.window import Entry, to_decimal, to_units
 
 KEY_PREFIX = "crossbook:vwap:v1"
 BACKLOG_MAX = 10_000
@@ -42,6 +45,19 @@ class _Mirror:
         self.trades_key, self.state_key = f"{stem}:trades", f"{stem}:state"
         self.unsaved: list[Entry] | None = None
         """None if the whole window must be written."""
+
+    def load(self, members: list[str], state: str | None) -> None:
+        """Restore the window from what its keys hold."""
+        try:
+            saved = json.loads(state or '{"count": 0, "runs": []}')
+            # The runs vouch for the trades saved with them, so without those they are void.
+            runs = saved["runs"] if saved["count"] == len(members) else []
+            self.vwap.restore([*map(_entry, members)], [Run(*map(int, run)) for run in runs])
+        except (ValueError, ArithmeticError, LookupError, TypeError) as error:
+            raise CrossbookError(
+                f"{self.trades_key} and {self.state_key} in Redis are damaged;"
+                " delete them to start afresh"
+            ) from error
 
     def note(self, added: Sequence[Entry]) -> None:
         """Remember trades for the next write."""
@@ -70,49 +86,59 @@ class RedisStore:
 
     def __init__(self, url: str, channel: str) -> None:
         self._redis = redis.client(url, decode_responses=True)
-        self._address = redact(url)
         self._channel = channel
         self._mirrors: list[_Mirror] = []
+        self._unloaded: deque[_Mirror] = deque()
         self._changed: set[_Mirror] = set()
         self._messages: deque[str] = deque(maxlen=BACKLOG_MAX)
         self._wake = asyncio.Event()
 
-    async def check(self) -> None:
-        """Raise CrossbookError unless Redis answers."""
+    @classmethod
+    async def connect(cls, url: str, channel: str) -> Self:
+        """A store, or a CrossbookError unless Redis answers."""
+        store = cls(url, channel)
         try:
-            await self._redis.ping()
+            await store._redis.ping()
         except redis.FAILURES as error:
             raise CrossbookError(
-                f"cannot use Redis at {self._address} ({error}); start it, or correct --redis"
+                f"cannot use Redis at {redact(url)} ({error}); start it, or correct --redis"
             ) from error
-
-    async def restore(self, vwap: MarketVwap) -> None:
-        """Load whatever was saved for this market and span."""
-        mirror = _Mirror(vwap)
-        transaction = self._redis.pipeline()
-        transaction.zrange(mirror.trades_key, 0, -1)
-        transaction.get(mirror.state_key)
-        try:
-            members, state = await transaction.execute()
-            saved = json.loads(state or '{"count": 0, "runs": []}')
-            # The runs vouch for the trades saved with them, so without those they are void.
-            runs = saved["runs"] if saved["count"] == len(members) else []
-            vwap.restore([*map(_entry, members)], [Run(*map(int, run)) for run in runs])
-        except (*redis.FAILURES, ValueError, ArithmeticError, LookupError, TypeError) as error:
-            raise CrossbookError(
-                f"cannot load {mirror.trades_key} and {mirror.state_key} from Redis ({error});"
-                " delete them to start afresh"
-            ) from error
+        return store
 
     def follow(self, source: VwapSource) -> None:
-        """Publish a source's values, and save its window if it is one market's."""
+        """Publish a source's values. If it is one market's, restore its window and keep it."""
         if isinstance(source, MarketVwap):
             self._mirrors.append(mirror := _Mirror(source))
+            self._unloaded.append(mirror)
             source.on_change.append(partial(self._note, mirror))
         source.on_change.append(partial(self._announce, source))
 
-    async def run(self) -> None:
-        """Keep Redis up to date until cancelled."""
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Restore the windows, keep Redis up to date while the block runs, and disconnect."""
+        async with self._redis:
+            try:
+                await self._load()
+            except redis.FAILURES as error:
+                raise CrossbookError(f"cannot load the windows from Redis: {error}") from error
+            try:
+                async with background(self._run()):
+                    yield
+            finally:
+                try:
+                    await self._flush()
+                except redis.FAILURES as error:
+                    log.warning("the newest trades were not saved to Redis (%s)", error)
+
+    async def _load(self) -> None:
+        while self._unloaded:
+            mirror, transaction = self._unloaded[0], self._redis.pipeline()
+            transaction.zrange(mirror.trades_key, 0, -1)
+            transaction.get(mirror.state_key)
+            mirror.load(*await transaction.execute())
+            self._unloaded.popleft()
+
+    async def _run(self) -> None:
         backoff, failing = Backoff(RETRY_FIRST_S, RETRY_CEILING_S), False
         while await self._wake.wait():
             try:
@@ -128,14 +154,6 @@ class RedisStore:
                 failing = False
                 backoff.reset()
 
-    async def close(self) -> None:
-        """Write what is left, and disconnect."""
-        try:
-            await self._flush()
-        except redis.FAILURES as error:
-            log.warning("the newest trades were not saved to Redis (%s)", error)
-        await self._redis.aclose()
-
     def _note(self, mirror: _Mirror, added: Sequence[Entry]) -> None:
         mirror.note(added)
         self._changed.add(mirror)
@@ -145,6 +163,7 @@ class RedisStore:
         self._wake.set()
 
     async def _flush(self) -> None:
+        await self._load()
         self._wake.clear()
         transaction, expected = self._redis.pipeline(), {}
         for mirror in self._changed:
@@ -171,11 +190,11 @@ class RedisStore:
 
 def _member(entry: Entry) -> str:
     trade_id, time_ns, notional, size = entry
-    price, size_text = (f"{EXACT.divide(n, 10**PLACES):f}" for n in (notional // size, size))
-    return f"{trade_id:020d} {time_ns} {price} {size_text}"
+    price = to_decimal(notional // size, PLACES)
+    return f"{trade_id:020d} {time_ns} {price:f} {to_decimal(size, PLACES):f}"
 
 
 def _entry(member: str) -> Entry:
     trade_id, time_ns, *amounts = member.split()
-    price, size = (int(Decimal(text).scaleb(PLACES, EXACT)) for text in amounts)
+    price, size = (to_units(Decimal(text), PLACES) for text in amounts)
     return int(trade_id), int(time_ns), price * size, size

@@ -9,12 +9,25 @@ from typing import Any
 from crossbook.vwap.span import Span
 
 SIGNIFICANT_DIGITS = 28
-EXACT = Context(prec=MAX_PREC)
+_EXACT = Context(prec=MAX_PREC)
 _divide = Context(prec=SIGNIFICANT_DIGITS).divide
 _key = itemgetter(0)
 
 type Entry = tuple[Any, int, int, int]
 """A trade: its sort key, its time in nanoseconds, price times size, and size."""
+
+
+def to_decimal(units: int, places: int) -> Decimal:
+    """`units * 10 ** -places`, exactly, with no trailing zeros after the point."""
+    return _EXACT.add(Decimal(units).scaleb(-places, _EXACT).normalize(_EXACT), 0)
+
+
+def to_units(number: Decimal, places: int) -> int:
+    """The inverse of `to_decimal`. Raises ValueError rather than round."""
+    scaled = number.scaleb(places, _EXACT)
+    if (units := int(scaled)) != scaled:
+        raise ValueError(f"{number} has more than {places} decimal places")
+    return units
 
 
 class Window:
@@ -45,7 +58,7 @@ class Window:
         self.cutoff_ns = -(2**127)
         """A time window holds the trades after this."""
         self._capacity, self._duration_ns = span.trades, span.duration_ns
-        self._places, self._unit = places, 10**places
+        self._places, self._unit = places, Decimal(10**places)
 
     def add(self, entry: Entry) -> bool:
         """Put a trade in its place. False if it is a repeat, or too old."""
@@ -91,17 +104,18 @@ class Window:
 
     def vwap(self) -> Decimal | None:
         """Rounded once, half to even, to 28 significant digits. None if there is no trade."""
-        return _divide(self.notional, self.size * self._unit) if self.size else None
+        # The second division only moves the point, and costs less than scaling the divisor.
+        return _divide(_divide(self.notional, self.size), self._unit) if self.size else None
 
     @property
     def sum_price_size(self) -> Decimal:
         """Exact."""
-        return EXACT.divide(self.notional, self._unit**2)
+        return to_decimal(self.notional, 2 * self._places)
 
     @property
     def sum_size(self) -> Decimal:
         """Exact."""
-        return EXACT.divide(self.size, self._unit)
+        return to_decimal(self.size, self._places)
 
     @property
     def at_capacity(self) -> bool:

@@ -1,0 +1,49 @@
+"""Asking a venue's REST history for the trades that a window lacks."""
+
+import asyncio
+import logging
+import math
+import time
+
+from crossbook.feeds.errors import FeedError
+from crossbook.feeds.runner import Feeds
+from crossbook.runtime.backoff import Backoff
+from crossbook.vwap.market import Gap, MarketVwap
+
+POLL_S = 0.2
+FRUITLESS_PAGES_MAX = 3
+"""A venue's latest page can be a few seconds old, so one that does not help is asked for again."""
+FAILURES_MAX = 10
+RETRY_FIRST_S, RETRY_CEILING_S = 2.0, 60.0
+
+log = logging.getLogger(__name__)
+
+
+async def backfill(feeds: Feeds, vwap: MarketVwap) -> None:
+    """Fill the window at the start, and after every gap or reconnection, until cancelled."""
+    # A capture brings its own pages, at the times when they were fetched.
+    while not feeds.replaying:
+        await asyncio.sleep(POLL_S)
+        while gap := vwap.gap():
+            await _pursue(feeds, vwap, gap)
+
+
+async def _pursue(feeds: Feeds, vwap: MarketVwap, gap: Gap) -> None:
+    """Return when `gap` is no longer the newest: it has shrunk, closed, or left the window."""
+    backoff = Backoff(RETRY_FIRST_S, RETRY_CEILING_S)
+    fruitless = failures = 0
+    while vwap.gap() == gap:
+        try:
+            await feeds.history(vwap.market, gap.before_id)
+            fruitless += vwap.gap() == gap
+        except FeedError as error:
+            failures += 1
+            log.warning("cannot fetch past trades of %s: %s", vwap.market.name, error)
+        retry_at_s = time.monotonic() + backoff.next_s()
+        if fruitless == FRUITLESS_PAGES_MAX or failures == FAILURES_MAX:
+            log.warning(
+                "the window of %s stays incomplete until new trades fill it", vwap.market.name
+            )
+            retry_at_s = math.inf
+        while vwap.gap() == gap and time.monotonic() < retry_at_s:  # noqa: ASYNC110
+            await asyncio.sleep(POLL_S)
