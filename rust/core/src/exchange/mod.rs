@@ -1,1 +1,35 @@
 //! Many pairs and users behind one sequence of events.
+//!
+//! [`Exchange::apply`] turns a batch of [`Request`]s into a [`Record`], which the caller stores.
+//! A snapshot and the records after it give the same state again, through [`Exchange::replay`].
+
+mod batch;
+mod command;
+mod event;
+mod id;
+mod index;
+mod ledger;
+mod market;
+mod order;
+mod pairs;
+mod reason;
+mod record;
+mod seal;
+mod snapshot;
+mod state;
+mod trading;
+
+pub use batch::{Answer, Batch, Outcome, Panicked, RECEIPT_LIFE_NS, Reply};
+pub use command::{
+    Amend, Command, NewPair, PairChange, PairRef, Place, PlaceTerms, Request, Source,
+};
+pub use event::{Event, PairStatus, Trade};
+pub use id::Id;
+pub use index::{Index, IndexRow, Key};
+pub use market::{Market, asset_name};
+pub use order::{Order, Stage, Terms};
+pub use reason::{Amount, Reason};
+pub use record::{Entry, Record, StreamCursor};
+pub use seal::Damaged;
+pub use snapshot::Frozen;
+pub use state::{Exchange, Pair};

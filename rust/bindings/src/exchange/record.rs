@@ -1,0 +1,105 @@
+//! Records and answers on their way out.
+
+use std::sync::Arc;
+
+use crossbook_core::exchange::{self, asset_name};
+use crossbook_core::wire::resp::Arguments;
+use crossbook_core::wire::{classic, v1};
+use pyo3::exceptions::PyIndexError;
+use pyo3::prelude::*;
+
+use super::damaged;
+
+#[pyclass(module = "crossbook._core.exchange", frozen)]
+pub struct Record(pub Arc<exchange::Record>);
+
+#[pymethods]
+impl Record {
+    #[new]
+    fn new(data: &[u8]) -> PyResult<Self> {
+        Ok(Self(Arc::new(exchange::Record::decode(data.to_vec()).map_err(damaged)?)))
+    }
+
+    #[getter]
+    fn data(&self) -> &[u8] {
+        self.0.data()
+    }
+
+    #[getter]
+    fn first_sequence(&self) -> u64 {
+        self.0.first_sequence()
+    }
+
+    #[getter]
+    fn last_sequence(&self) -> u64 {
+        self.0.last_sequence()
+    }
+
+    #[getter]
+    fn time_ns(&self) -> u64 {
+        self.0.time_ns()
+    }
+
+    #[getter]
+    fn checksum(&self) -> u32 {
+        self.0.checksum()
+    }
+
+    #[getter]
+    fn previous_checksum(&self) -> u32 {
+        self.0.previous_checksum()
+    }
+
+    #[pyo3(signature = (after=0, limit=None, *, user=None, pair=None, trades=false, public=false))]
+    fn events(
+        &self,
+        after: u64,
+        limit: Option<usize>,
+        user: Option<&str>,
+        pair: Option<&str>,
+        trades: bool,
+        public: bool,
+    ) -> Vec<(u64, Vec<u8>)> {
+        let (pair, writer) = (pair.map(asset_name), v1::Writer::new(&self.0));
+        let filter = v1::Filter { user, pair: pair.as_deref(), trades };
+        (self.0.entries(after))
+            .filter(|&entry| filter.admits(&self.0, entry))
+            .filter_map(|entry| {
+                let event = if public { writer.public_trade(entry)? } else { writer.event(entry) };
+                Some((entry.sequence, event))
+            })
+            .take(limit.unwrap_or(usize::MAX))
+            .collect()
+    }
+
+    fn closed_order(&self, sequence: u64) -> Option<Vec<u8>> {
+        v1::closed_order(&self.0, sequence)
+    }
+
+    fn classic_messages(&self, after: u64, through: u64) -> (usize, Vec<u8>) {
+        let mut out = Arguments::with_capacity(self.0.data().len() * 2);
+        classic::messages(&self.0, after, through, &mut out);
+        (out.count, out.data)
+    }
+
+    fn stream_entries(&self, after: u64, through: u64) -> (usize, Vec<u8>) {
+        let mut out = Arguments::with_capacity(self.0.data().len() * 6);
+        v1::Writer::new(&self.0).stream_entries(after, through, &mut out);
+        (out.count, out.data)
+    }
+}
+
+#[pyclass(module = "crossbook._core.exchange", frozen)]
+pub struct Outcome(pub exchange::Outcome);
+
+#[pymethods]
+impl Outcome {
+    #[getter]
+    fn record(&self) -> Option<Record> {
+        self.0.record.clone().map(Record)
+    }
+
+    fn answer(&self, position: usize) -> PyResult<(Option<&'static str>, Vec<u8>)> {
+        self.0.answer(position).map(v1::answer).ok_or_else(|| PyIndexError::new_err(position))
+    }
+}

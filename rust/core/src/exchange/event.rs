@@ -1,0 +1,99 @@
+//! What happened. An event carries its orders whole, so it can be read with no other state.
+//!
+//! The journal stores these types, so their fields and variants keep their order.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Order, Reason};
+use crate::matching::{CloseReason, Rules, SelfTrade, Side, State};
+
+/// One step in the exchange's history. Every `Accepted` order gets exactly one `Closed`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "each variant explains its fields")]
+pub enum Event {
+    /// A new order passed every check.
+    Accepted(Arc<Order>),
+    /// The order joined the book.
+    Rested(Arc<Order>),
+    /// The stop order now runs.
+    Triggered(Arc<Order>),
+    /// The order changed from `before`.
+    Amended { order: Arc<Order>, before: Arc<Order>, kept_place: bool },
+    /// Two orders traded.
+    Trade(Trade),
+    /// The order is done.
+    Closed(Arc<Order>, CloseReason),
+    /// The request changed nothing.
+    Rejected(Reason),
+    /// The request had run before, with events from this sequence.
+    Repeated(u64),
+    /// A cancel-all ended, having closed this many orders.
+    CancelledAll(u64),
+    /// A pair was added.
+    PairAdded(Box<PairStatus>),
+    /// A pair's settings changed.
+    PairChanged(Box<PairStatus>),
+}
+
+/// A fill, with both orders as it left them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trade {
+    /// The order that bought.
+    pub buyer: Arc<Order>,
+    /// The order that sold.
+    pub seller: Arc<Order>,
+    /// In ticks.
+    pub price: u64,
+    /// In lots.
+    pub quantity: u64,
+    /// The side of the incoming order; the buyer's in an auction.
+    pub taker_side: Side,
+    /// Whether an auction's uncrossing made it.
+    pub auction: bool,
+}
+
+/// A pair's settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PairStatus {
+    /// The pair's index.
+    pub pair: u32,
+    /// Its limits.
+    pub rules: Rules,
+    /// For orders that do not choose.
+    pub self_trade: SelfTrade,
+    /// Which commands it accepts.
+    pub state: State,
+}
+
+impl Event {
+    /// The orders that it concerns, as it left them.
+    pub fn orders(&self) -> impl Iterator<Item = &Arc<Order>> {
+        let (first, second) = match self {
+            Self::Accepted(order)
+            | Self::Rested(order)
+            | Self::Triggered(order)
+            | Self::Amended { order, .. }
+            | Self::Closed(order, _) => (Some(order), None),
+            Self::Trade(trade) => (Some(&trade.buyer), Some(&trade.seller)),
+            _ => (None, None),
+        };
+        first.into_iter().chain(second)
+    }
+
+    /// The index of the pair that it concerns.
+    #[inline]
+    pub fn pair(&self) -> Option<u32> {
+        match self {
+            Self::PairAdded(status) | Self::PairChanged(status) => Some(status.pair),
+            _ => self.orders().next().map(|order| order.pair),
+        }
+    }
+
+    /// The levels whose visible size it may have changed.
+    pub fn levels(&self) -> impl Iterator<Item = (Side, u64)> {
+        let before = if let Self::Amended { before, .. } = self { Some(before) } else { None };
+        self.orders().chain(before).filter_map(|order| Some((order.side, order.resting_price()?)))
+    }
+}

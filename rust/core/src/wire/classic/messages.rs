@@ -1,0 +1,114 @@
+//! From events to the messages of the three classic channels.
+
+use super::{seconds, side_name, views};
+use crate::exchange::{Command, Entry, Event, Id, Order, PairRef, Reason, Record, Request, Trade};
+use crate::matching::CloseReason;
+use crate::wire::json::{Members, Value, decimal, message, object, quoted, word};
+use crate::wire::resp::Arguments;
+
+/// Adds a channel and a message, in turn, for the events in `after + 1..=through` that have one.
+pub fn messages(record: &Record, after: u64, through: u64, out: &mut Arguments) {
+    let id = |order: &Order| Id::order(record.origin(), order.number);
+    for Entry { sequence, event, request } in
+        record.entries(after).take_while(|it| it.sequence <= through)
+    {
+        match event {
+            // An amended order rests again, but is created only once.
+            Event::Rested(order) if request.address() != Some(id(order)) => {
+                publish(out, "created_orders", sequence, |it| {
+                    it.add("user_id", &*order.user).add("uuid", id(order));
+                });
+            }
+            Event::Trade(trade) => {
+                publish(out, "trades_completed", sequence, |it| add_trade(it, record, trade));
+            }
+            Event::Closed(order, reason) if let Some(why) = why_killed(order, *reason) => {
+                publish(out, "rejected_orders", sequence, |it| {
+                    it.add("reason", word(reason.code())).add("message", why);
+                    it.add("uuid", id(order)).add("user_id", &*order.user);
+                    it.add("pair", Id::pair(record.origin(), order.pair));
+                    let market = record.market(order.pair);
+                    it.add("order_type", word(side_name(order.side)));
+                    it.add_some("price", order.price.map(|price| decimal(market.tick, price)));
+                    it.add("amount", decimal(market.lot, order.quantity));
+                });
+            }
+            Event::Rejected(reason) if !request.needs_admin() => {
+                publish(out, "rejected_orders", sequence, |it| add_refusal(it, request, reason));
+            }
+            _ => {}
+        }
+    }
+}
+
+#[inline]
+fn publish(out: &mut Arguments, channel: &str, sequence: u64, fill: impl FnOnce(&mut Members)) {
+    out.push(channel.as_bytes());
+    out.push_json(object(|it| {
+        fill(it);
+        it.add("sequence", quoted(sequence));
+    }));
+}
+
+fn add_trade(it: &mut Members, record: &Record, trade: &Trade) {
+    let (origin, market) = (record.origin(), record.market(trade.buyer.pair));
+    let pair = String::from_utf8(views::pair(origin, market)).expect("JSON is UTF-8");
+    it.add("pair_id", Id::pair(origin, market.index))
+        .add("pair", pair.as_str())
+        .add("execution_price", decimal(market.tick, trade.price))
+        .add("filled_amount", decimal(market.lot, trade.quantity))
+        .add("side", word(side_name(trade.taker_side)))
+        .add("bid_user_id", &*trade.buyer.user)
+        .add("ask_user_id", &*trade.seller.user)
+        .add("bid_order_id", Id::order(origin, trade.buyer.number))
+        .add("ask_order_id", Id::order(origin, trade.seller.number))
+        .add("timestamp", quoted(seconds(record.time_ns())));
+}
+
+/// An order that neither traded nor rested would otherwise leave no trace on these channels.
+fn why_killed(order: &Order, reason: CloseReason) -> Option<&'static str> {
+    if order.filled > 0 || order.resting_price().is_some() {
+        return None;
+    }
+    match reason {
+        CloseReason::Killed => Some("the fill-or-kill order could not be filled in full"),
+        CloseReason::Unfilled => Some("there was nothing to trade with"),
+        CloseReason::SelfTrade => Some("the order would have traded with its own user"),
+        CloseReason::SpendCap => Some("the spending cap does not cover one lot"),
+        CloseReason::PriceBand => Some("the order would have traded outside the price band"),
+        CloseReason::Filled | CloseReason::Cancelled | CloseReason::Expired => None,
+    }
+}
+
+fn add_refusal(it: &mut Members, request: &Request, reason: &Reason) {
+    it.add("reason", word(reason.code())).add("message", message(reason));
+    it.add_some("user_id", request.user.as_deref());
+    match &request.command {
+        Command::Place(place) => {
+            match &place.pair {
+                PairRef::Id(id) => it.add("pair", *id),
+                PairRef::Name(name) => it.add("pair", &**name),
+            };
+            it.add("order_type", word(side_name(place.side)))
+                .add_some("price", place.price.map(spelled))
+                .add("amount", spelled(place.quantity));
+        }
+        Command::Refuse { input, .. } => {
+            it.add("input", &**input);
+        }
+        _ => {
+            it.add_some("uuid", request.address());
+        }
+    }
+}
+
+fn spelled(number: crate::decimal::Number) -> impl Value {
+    let digits = bigdecimal::BigDecimal::new(number.digits.into(), -i64::from(number.exponent));
+    let value = if number.negative { -digits } else { digits };
+    // A number such as 1e999 is refused, and is not worth a thousand digits.
+    message(if number.exponent.unsigned_abs() <= 40 {
+        value.to_plain_string()
+    } else {
+        value.to_string()
+    })
+}

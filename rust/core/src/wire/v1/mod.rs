@@ -1,0 +1,17 @@
+//! The `/v1` protocol, the same over HTTP, WebSocket and Redis streams.
+
+mod answers;
+mod commands;
+mod events;
+mod views;
+
+pub use answers::answer;
+pub use commands::{batch, command, stream_entry};
+pub use events::{Filter, Writer};
+pub use views::{closed_order, depth, level_changes, open_order, pair};
+
+/// RFC 3339 in UTC, to the microsecond, which is what most languages can hold.
+fn time(time_ns: u64) -> String {
+    let time = jiff::Timestamp::from_nanosecond(time_ns.into()).expect("any u64 is in range");
+    format!("{time:.6}")
+}
