@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from crossbook.cli import aggregate, demo, engine, feeds, journal, match, trading, vwap
+from crossbook.cli import (
+    aggregate,
+    demo,
+    engine,
+    feeds,
+    journal,
+    listen,
+    match,
+    simulate,
+    trading,
+    vwap,
+)
 from crossbook.errors import CrossbookError
 
 app = typer.Typer(
@@ -15,7 +26,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (demo, engine, trading, journal, aggregate, vwap, feeds, match):
+for module in (demo, engine, trading, listen, journal, aggregate, vwap, feeds, simulate, match):
     app.add_typer(module.app)
 
 
@@ -41,4 +52,6 @@ def main() -> None:
     try:
         app(prog_name="crossbook")
     except CrossbookError as error:
-        sys.exit(f"crossbook: {error}")
+        from crossbook.runtime.logs import redact
+
+        sys.exit(f"crossbook: {redact(str(error))}")

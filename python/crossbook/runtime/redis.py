@@ -19,7 +19,7 @@ FAILURES = (RedisError, OSError)
 
 def client(url: str, **settings: Any) -> Redis:
     """A client for `url`. It connects on first use."""
-    defaults = {
+    defaults: dict[str, Any] = {
         "protocol": 2,
         "retry": Retry(NoBackoff(), 0),
         "socket_connect_timeout": TIMEOUT_S,

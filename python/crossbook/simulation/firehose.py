@@ -70,7 +70,7 @@ def _run(pipe: Connection[Any, Any], markets: list[str], recordings: dict[str, R
 
 
 async def _subscriber(venue: Venue) -> Session:
-    while not (ready := [session for session in venue.sessions if session.streams]):  # noqa: ASYNC110
+    while not (ready := [session for session in venue.sessions if session.streams]):
         await asyncio.sleep(0.005)
     return ready[-1]
 

@@ -41,7 +41,7 @@ class Session:
     async def drained(self) -> None:
         """Wait until the client has nearly caught up."""
         await asyncio.sleep(0)
-        while self.socket.transport.get_write_buffer_size() > _BACKLOG_BYTES_COMFORTABLE:  # noqa: ASYNC110
+        while self.socket.transport.get_write_buffer_size() > _BACKLOG_BYTES_COMFORTABLE:
             await asyncio.sleep(0.001)
 
     def subscribe(self, stream: Stream) -> None:

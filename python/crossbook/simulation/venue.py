@@ -99,7 +99,7 @@ class Venue:
     async def subscribed(self, kind: Kind, instrument: str | None = None) -> None:
         """Wait until an instrument, or every one, has a subscription that is not stalled."""
         wanted = {self.market(instrument)} if instrument else {*self.markets.values()}
-        while wanted - {s.market for s in self._streams(kind) if not s.stalled}:  # noqa: ASYNC110
+        while wanted - {s.market for s in self._streams(kind) if not s.stalled}:
             await asyncio.sleep(0.005)
 
     def inject(

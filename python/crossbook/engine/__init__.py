@@ -1,0 +1,1 @@
+"""The matching service: gateways, one sequencer, a journal, and publishers that follow it."""

@@ -1,0 +1,1 @@
+"""Where records, snapshots and their indexes are stored."""

@@ -1,0 +1,1 @@
+"""The engine on Redis: orders in, events out, under a lease."""

@@ -1,0 +1,35 @@
+"""Following one of the classic channels."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+
+from crossbook.errors import CrossbookError
+from crossbook.runtime import redis
+from crossbook.runtime.backoff import Backoff
+
+log = logging.getLogger(__name__)
+
+
+async def messages(url: str, channel: str) -> AsyncIterator[bytes]:
+    """Each message on `channel`. Redis must be there at first; after that it is waited for."""
+    backoff, has_subscribed = Backoff(0.05, 0.5), False
+    while True:
+        client = redis.client(url, socket_timeout=None, socket_keepalive=True)
+        try:
+            async with client, client.pubsub() as subscription:
+                await subscription.subscribe(channel)
+                async for message in subscription.listen():
+                    if message["type"] == "message":
+                        yield message["data"]
+                    else:
+                        log.info("listening to %s at %s", channel, url)
+                        has_subscribed = True
+                        backoff.reset()
+        except redis.FAILURES as error:
+            if not has_subscribed:
+                raise CrossbookError(
+                    f"no Redis at {url} ({error}); start redis-server, or set --redis"
+                ) from error
+            log.debug("lost Redis: %s", error)
+            await asyncio.sleep(backoff.next_s())

@@ -1,0 +1,110 @@
+"""Cursors over the journal that write its events to Redis.
+
+One script publishes a batch and moves the cursor, so a crash neither drops nor repeats a message.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from crossbook._core.exchange import Record
+from crossbook.engine.history import History
+from crossbook.engine.redis.lease import Lease
+from crossbook.engine.redis.link import Link, pack
+from crossbook.engine.redis.names import Keys
+from crossbook.errors import CrossbookError
+
+EVENTS_PER_CALL_MAX = 4096
+"""Redis serves no one else while a script runs."""
+
+# Scripts do not roll back, so all checks come first. The cursor check stops a call that timed out
+# on an old connection from running after its successor.
+_GUARD = """#!lua
+if redis.call('GET', KEYS[1]) ~= ARGV[1] then return redis.error_reply('the lease has lapsed') end
+if redis.call('HGET', KEYS[2], ARGV[2]) ~= ARGV[3] then
+    return redis.error_reply('the cursor has moved')
+end
+local call, arguments = redis.call, ARGV
+"""
+_ADVANCE = "call('HSET', KEYS[2], ARGV[2], ARGV[4])"
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a publisher writes, and how."""
+
+    name: str
+    render: Callable[[Record, int, int], tuple[int, bytes]]
+    lua: str
+
+
+CHANNELS = Output(
+    "channels",
+    Record.classic_messages,
+    "for at = 5, #arguments, 2 do call('PUBLISH', arguments[at], arguments[at + 1]) end",
+)
+
+
+def event_stream(length: int) -> Output:
+    """An entry for each event, whose id is its sequence."""
+    lua = f"""local key = KEYS[3]
+        for at = 5, #arguments, 2 do
+            call('XADD', key, arguments[at], 'event', arguments[at + 1])
+        end
+        call('XTRIM', key, 'MAXLEN', '~', {length:d}, 'LIMIT', 0)"""
+    return Output("stream", Record.stream_entries, lua)
+
+
+class Publisher:
+    """Follows the history from `cursor`, the last sequence that it has written."""
+
+    def __init__(self, output: Output, history: History, keys: Keys, lease: Lease) -> None:
+        self.name = output.name
+        self.cursor = 0
+        self._output, self._history = output, history
+        self._prefix = (3, keys.lease, keys.cursors, keys.events, lease.holder, output.name)
+
+    async def run(self, link: Link) -> None:
+        """Publish until cancelled. The cursor in Redis must equal ours at the start."""
+        script = await link.call("SCRIPT", "LOAD", f"{_GUARD}{self._output.lua}\n{_ADVANCE}")
+        stored = self.cursor
+        while True:
+            through = self.cursor + EVENTS_PER_CALL_MAX
+            count, pieces = 0, [b""]
+            for record in await self._history.follow(self.cursor):
+                added, piece = self._output.render(record, self.cursor, through)
+                count += added
+                pieces.append(piece)
+                if record.last_sequence >= through:
+                    break
+            else:
+                through = record.last_sequence
+            if count:
+                pieces[0] = pack("EVALSHA", script, *self._prefix, stored, through, extra=count)
+                await link.send(pieces)
+                stored = through
+            self.cursor = through
+
+
+async def read_cursors(link: Link, keys: Keys, origin: int, end: int) -> tuple[int, int]:
+    """How far Redis says that the channels and the stream are, if it speaks of this journal."""
+    journal, channels = await link.call("HMGET", keys.cursors, "journal", CHANNELS.name)
+    newest = await link.call("XREVRANGE", keys.events, "+", "-", "COUNT", 1)
+    cursors = int(channels or 0), int(newest[0][0].split(b"-")[0]) if newest else 0
+    remedy = f"or, to start afresh, delete the keys {keys.prefix}* in Redis"
+    if journal not in (None, b"%x" % origin):
+        raise CrossbookError(
+            "Redis holds this shard's events from another journal; "
+            f"use that engine's --data or another --shard, {remedy}"
+        )
+    if max(cursors) > end:
+        raise CrossbookError(
+            f"Redis has events up to sequence {max(cursors)}, but the journal ends at {end}, "
+            f"as an older backup would; use the newer journal, {remedy}"
+        )
+    return cursors
+
+
+async def write_cursors(link: Link, keys: Keys, origin: int, publishers: list[Publisher]) -> None:
+    """Tell Redis where each publisher starts."""
+    fields = [value for it in publishers for value in (it.name, str(it.cursor))]
+    await link.call("HSET", keys.cursors, "journal", f"{origin:x}", *fields)

@@ -1,0 +1,30 @@
+"""How an engine is set up."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from crossbook._core.exchange import RECEIPT_LIFE_NS
+from crossbook.errors import CrossbookError
+
+STREAM_LENGTH = 200_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class EngineSettings:
+    """The options of `crossbook engine`, apart from those of HTTP."""
+
+    folder: Path
+    shard: str = "main"
+    redis_url: str | None = field(default=None, repr=False)
+    stream_length: int = STREAM_LENGTH
+    """About how many events the Redis stream keeps."""
+    retention_ns: int | None = None
+    """For how long history is kept. None keeps all of it."""
+
+    def __post_init__(self) -> None:
+        # The name goes into Redis keys and a path.
+        if not re.fullmatch(r"[\w-]{1,64}", self.shard, re.ASCII):
+            raise CrossbookError("--shard takes up to 64 letters, digits, - and _")
+        if self.retention_ns is not None and self.retention_ns < RECEIPT_LIFE_NS:
+            raise CrossbookError("--retention must be 24h or more, since clients may retry so long")
