@@ -29,7 +29,7 @@ class Pacer:
         per_s, burst = self._rate
         async with self._turn:
             ready_at = self._full_at - (burst - cost) / per_s
-            while (wait_s := max(ready_at, self._held_until) - time.monotonic()) > 0:  # noqa: ASYNC110
+            while (wait_s := max(ready_at, self._held_until) - time.monotonic()) > 0:
                 await asyncio.sleep(wait_s)
             self._full_at = max(self._full_at, time.monotonic()) + cost / per_s
 

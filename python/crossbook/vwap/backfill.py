@@ -45,5 +45,5 @@ async def _pursue(feeds: Feeds, vwap: MarketVwap, gap: Gap) -> None:
                 "the window of %s stays incomplete until new trades fill it", vwap.market.name
             )
             retry_at_s = math.inf
-        while vwap.gap() == gap and time.monotonic() < retry_at_s:  # noqa: ASYNC110
+        while vwap.gap() == gap and time.monotonic() < retry_at_s:
             await asyncio.sleep(POLL_S)

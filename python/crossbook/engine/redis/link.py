@@ -20,7 +20,7 @@ type Argument = bytes | str | int
 
 def pack(*arguments: Argument, extra: int = 0) -> bytes:
     """A command. With `extra`, just the start of one that has so many more arguments."""
-    packed = hiredis.pack_command(arguments)  # type: ignore[arg-type]
+    packed: bytes = hiredis.pack_command(arguments)  # type: ignore[arg-type]
     if extra:
         return b"*%d%b" % (len(arguments) + extra, packed[packed.index(b"\r") :])
     return packed
