@@ -14,6 +14,7 @@ RECORDS = [
     ("binance", "ws", "wss://example.invalid/ws", {"result": None, "id": 1}),
     ("binance", "rest", "https://example.invalid/api/v3/depth?symbol=ETHBTC&limit=9", {"a": 1}),
     ("binance", "ws", "wss://example.invalid/ws", DIFFS[1]),
+    ("bitstamp", "rest", "https://example.invalid/api/v2/order_book/sgbeur/", {"b": 2}),
     ("coinbase", "ws", "wss://example.invalid", LEVEL2),
 ]
 
@@ -36,7 +37,7 @@ def capture(tmp_path):
 async def test_each_subscriber_gets_the_frames_from_the_start_in_its_own_wrapping(capture, speed):
     name = "ethbtc@depth@100ms"
     async with Simulator.from_capture(capture, speed=speed) as simulator:
-        assert simulator.names == ["binance:ETH/BTC", "coinbase:BTC/USD"]
+        assert simulator.names == ["binance:ETH/BTC", "bitstamp:SGB/EUR", "coinbase:BTC/USD"]
         async with client(simulator, "binance", f"/ws/{name}") as socket:
             assert [await socket.next() for _ in DIFFS] == DIFFS
         async with client(simulator, "binance", f"/stream?streams={name}") as socket:

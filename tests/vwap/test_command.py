@@ -153,14 +153,27 @@ def test_a_real_capture_gives_the_expected_sums(name):
         assert last[field] == expected[field]
 
 
-def test_a_closed_pipe_is_quiet(tmp_path):
-    trades = (
-        {"e": "trade", "s": "BTCUSDT", "t": n, "p": "1", "q": "1", "T": 1, "E": 1, "m": True}
-        for n in range(1, 20_000)
-    )
+@pytest.fixture
+def capture(tmp_path):
+    """More trades than a pipe or the Redis backlog holds."""
+    trade = {"e": "trade", "s": "BTCUSDT", "p": "1", "q": "1", "T": 1, "E": 1, "m": True}
     record = {"t": 1, "venue": "binance", "kind": "ws", "url": "wss://example.invalid/ws"}
-    capture = tmp_path / "capture.jsonl"
-    capture.write_text("".join(json.dumps(record | {"data": json.dumps(t)}) + "\n" for t in trades))
+    records = (record | {"data": json.dumps(trade | {"t": n})} for n in range(1, 25_001))
+    path = tmp_path / "capture.jsonl"
+    path.write_text("".join(json.dumps(each) + "\n" for each in records))
+    return path
+
+
+def test_a_replay_waits_for_redis_and_publishes_every_value(capture, redis_server):
+    key = "crossbook:vwap:v1:{binance:BTCUSDT}:12000:trades"
+    arguments = ["vwap", "--replay", capture, "--window", 12_000, "--redis", redis_server.url]
+    assert crossbook(*arguments).stderr == ""
+    assert redis_server.client.info("commandstats")["cmdstat_publish"]["calls"] == 25_000
+    ids = [int(member.split()[0]) for member in redis_server.client.zrange(key, 0, -1)]
+    assert ids == [*range(13_001, 25_001)]
+
+
+def test_a_closed_pipe_is_quiet(capture):
     command = [*CROSSBOOK, "vwap", "--replay", capture]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"VWAP[binance:BTCUSDT]: 1 (incomplete)\n"

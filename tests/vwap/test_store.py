@@ -107,3 +107,14 @@ async def test_a_damaged_window_is_named(redis_server):
     with pytest.raises(CrossbookError, match="are damaged; delete them"):
         async with await stored(redis_server, Driver(3)):
             pass
+
+
+async def test_a_large_window_is_written_again_in_steps(redis_server):
+    feed, key = Driver(12_000), TRADES.replace(":3:", ":12000:")
+    async with await stored(redis_server, feed):
+        feed.page(*range(1, 12_001))
+        await eventually(lambda: redis_server.client.zcard(key) == 12_000)
+        redis_server.client.flushall()
+        feed.stream(12_001)
+    assert [int(member[:20]) for member in redis_server.client.zrange(key, 0, -1)] == feed.ids
+    assert redis_server.client.info("commandstats")["cmdstat_zadd"]["calls"] == 3 + 1 + 3

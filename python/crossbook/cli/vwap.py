@@ -48,7 +48,7 @@ def vwap(
     from crossbook.runtime import service
     from crossbook.vwap import Span
     from crossbook.vwap.printer import DEFAULT_VENUE, Printer
-    from crossbook.vwap.service import Output, serve
+    from crossbook.vwap.service import serve
 
     span = Span.parse(window)
     names = [
@@ -66,11 +66,12 @@ def vwap(
     )
 
     async def main() -> None:
-        outputs: list[Output] = [Printer(as_json=as_json)]
+        store = None
         if redis:
             from crossbook.vwap.store import RedisStore
 
-            outputs.append(await RedisStore.connect(redis, channel))
-        await serve(await open_feeds(names, settings, books=False, trades=True), span, outputs)
+            store = await RedisStore.connect(redis, channel)
+        feeds = await open_feeds(names, settings, books=False, trades=True)
+        await serve(feeds, span, Printer(as_json=as_json), store)
 
     service.run(main(), log_json=log_json)

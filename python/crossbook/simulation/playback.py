@@ -24,6 +24,7 @@ from crossbook.simulation.streams import Stream
 _SYMBOL = re.compile(
     r"(.+?)[-/](.+)|(.+?)(USDT|USDC|FDUSD|USD|EUR|GBP|BTC|ETH|BNB|\w{3})", re.IGNORECASE
 )
+_SYMBOL_IN_URL = re.compile(r"(?:symbol=|order_book/)(\w+)")
 _PAGE_SIZES = {"limit", "count"}
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,11 @@ class Recording:
     frames: dict[str, list[tuple[int, str]]] = field(default_factory=lambda: defaultdict(list))
     """Receive times and texts, by topic."""
     _bodies: dict[str, dict[frozenset[tuple[str, str]], str]] = field(default_factory=dict)
+
+    def add_symbol(self, symbol: str) -> None:
+        """List a market."""
+        if symbol not in self.instruments and (parts := _SYMBOL.fullmatch(symbol)):
+            self.instruments[symbol] = "/".join(filter(None, parts.groups())).upper()
 
     def add_body(self, url: str, body: str) -> None:
         """Answer `url`, with any page size, by `body`. The first body for a URL stays."""
@@ -62,11 +68,12 @@ def load(path: Path, speed: float | None) -> dict[str, Recording]:
         recording, text = recordings[record.venue], record.data.decode(errors="replace")
         if record.kind == "rest" and record.status in (None, 200):
             recording.add_body(record.url, text)
+            if asked := _SYMBOL_IN_URL.search(record.url):
+                recording.add_symbol(asked[1])
         elif record.kind == "ws" and (filed := _file(record.venue, record.url, text)):
             symbol, topic = filed
             recording.frames[topic].append((record.t, text))
-            if symbol not in recording.instruments and (parts := _SYMBOL.fullmatch(symbol)):
-                recording.instruments[symbol] = "/".join(filter(None, parts.groups())).upper()
+            recording.add_symbol(symbol)
     return {venue: recording for venue, recording in recordings.items() if recording.instruments}
 
 
@@ -113,4 +120,5 @@ def _file(venue: str, url: str, text: str) -> tuple[str, str] | None:
 def _request(url: str) -> tuple[str, frozenset[tuple[str, str]]]:
     parts = urlsplit(url)
     query = frozenset(pair for pair in parse_qsl(parts.query) if pair[0] not in _PAGE_SIZES)
-    return parts.path.rstrip("/"), query
+    # Older captures have Binance's depth under its former version.
+    return parts.path.rstrip("/").replace("/api/v1/depth", "/api/v3/depth"), query

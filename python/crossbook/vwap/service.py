@@ -1,8 +1,8 @@
 """The VWAP feed: a window for each market, and one more for each instrument on several."""
 
 import contextlib
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from crossbook.feeds.market import Market
 from crossbook.feeds.runner import Feeds
@@ -10,18 +10,12 @@ from crossbook.runtime.service import background
 from crossbook.vwap.backfill import backfill
 from crossbook.vwap.combined import CombinedVwap
 from crossbook.vwap.market import MarketVwap
+from crossbook.vwap.printer import Printer
 from crossbook.vwap.source import VwapSource
 from crossbook.vwap.span import Span
 
-
-class Output(Protocol):
-    """Somewhere that values go."""
-
-    def follow(self, source: VwapSource) -> None:
-        """Take a source's values from now on."""
-
-    def running(self) -> contextlib.AbstractAsyncContextManager[None]:
-        """Deliver values for as long as the block runs, and then what is left."""
+if TYPE_CHECKING:
+    from crossbook.vwap.store import RedisStore
 
 
 class Windows:
@@ -53,16 +47,18 @@ class Windows:
         self._on_source(source)
 
 
-async def serve(feeds: Feeds, span: Span, outputs: Sequence[Output]) -> None:
-    """Feed `outputs` until cancelled, or to the end of a replay."""
+async def serve(feeds: Feeds, span: Span, printer: Printer, store: RedisStore | None) -> None:
+    """Print every value, and keep it in `store`, until cancelled or to the end of a replay."""
 
     def follow(source: VwapSource) -> None:
-        for output in outputs:
-            output.follow(source)
+        printer.follow(source)
+        if store:
+            store.follow(source)
 
     windows = Windows(feeds, span, follow)
-    async with contextlib.AsyncExitStack() as stack:
-        for output in outputs:
-            await stack.enter_async_context(output.running())
-        async with background(*(backfill(feeds, vwap) for vwap in windows.markets)):
-            await feeds.run()
+    async with (
+        printer.running(),
+        store.running(feeds) if store else contextlib.nullcontext(),
+        background(*(backfill(feeds, vwap) for vwap in windows.markets)),
+    ):
+        await feeds.run()
