@@ -62,9 +62,13 @@ impl Fixed {
         let whole = eight_digits(whole << (64 - 8 * length)) * TENS[8];
         let (fraction, length) = match window[length] {
             b'.' => {
-                let (digits, places) = leading_digits(&window[length + 1..]);
-                let kept = digits & !u64::MAX.unbounded_shl(8 * places as u32);
-                (eight_digits(kept), length + 1 + places)
+                match leading_digits(&window[length + 1..]) {
+                    // As a branch of its own, the usual case lets the processor read ahead.
+                    (digits, 8) => (eight_digits(digits), length + 9),
+                    (digits, places) => {
+                        (eight_digits(digits & !(u64::MAX << (8 * places))), length + 1 + places)
+                    }
+                }
             }
             _ => (0, length),
         };

@@ -112,7 +112,7 @@ impl VenueBook {
     /// Sets each level's size, in order. Zero removes a level.
     pub fn update(&mut self, bids: &[Level], asks: &[Level]) {
         for (ladder, levels) in self.ladders.iter_mut().zip([bids, asks]) {
-            levels.iter().for_each(|&level| ladder.set(level));
+            ladder.update(levels);
         }
     }
 

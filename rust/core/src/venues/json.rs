@@ -220,6 +220,11 @@ impl<'a> Json<'a> {
         // A copy can stay in registers.
         let mut cursor = *self;
         cursor.array(|json| {
+            if let Some((level, length)) = json.rest.first_chunk().and_then(compact_level) {
+                levels.push(level);
+                json.rest = &json.rest[length..];
+                return Ok(());
+            }
             json.expect(b'[', &"a level")?;
             let price = json.amount()?;
             json.expect(b',', &"a size")?;
@@ -232,6 +237,16 @@ impl<'a> Json<'a> {
         *self = cursor;
         Ok(())
     }
+}
+
+/// Reads `["price","size"]` with short numbers and no spaces, as nearly all levels are written.
+#[inline(always)]
+fn compact_level(text: &[u8; 48]) -> Option<(Level, usize)> {
+    let (price, length) = Fixed::parse_short(text.strip_prefix(b"[\"")?.first_chunk()?)?;
+    let rest = text[2 + length..].strip_prefix(b"\",\"")?;
+    let (size, length) = Fixed::parse_short(rest.first_chunk()?)?;
+    let rest = rest[length..].strip_prefix(b"\"]")?;
+    Some((Level { price, size }, text.len() - rest.len()))
 }
 
 /// `digits` as a number, if they are nothing else.

@@ -31,6 +31,13 @@ pub struct Level {
     pub size: Fixed,
 }
 
+/// A run, and an index into it.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    run: usize,
+    at: usize,
+}
+
 /// Levels in order, best first, kept as short sorted runs.
 #[derive(Clone, Debug)]
 pub struct Ladder {
@@ -74,13 +81,42 @@ impl Ladder {
         self.len == 0
     }
 
-    /// Sets a level's size. Removing a level that is not there does nothing.
-    #[inline]
-    pub(super) fn set(&mut self, level: Level) {
-        let (side, rank) = (self.side, self.side.rank(level.price));
-        let index = self.fences.partition_point(|&fence| fence < rank);
+    /// Sets each level's size, in order. Removing a level that is not there does nothing.
+    pub(super) fn update(&mut self, levels: &[Level]) {
+        // Venues list changes best first, so each search can go on from where the last one ended.
+        let (mut place, mut last_rank) = (Place::default(), i128::MIN);
+        for &level in levels {
+            let rank = self.side.rank(level.price);
+            place = self.seek(if rank < last_rank { Place::default() } else { place }, rank);
+            place = self.set(place, level);
+            last_rank = rank;
+        }
+    }
+
+    /// Where a level of this rank is or belongs, which must not be before `from`.
+    #[inline(always)]
+    fn seek(&self, from: Place, rank: i128) -> Place {
+        let Place { mut run, mut at } = from;
+        let fences = &self.fences[run..];
+        if fences.first().is_some_and(|&fence| fence < rank) {
+            at = 0;
+            run += match fences.first_chunk::<8>() {
+                Some(near) if rank <= near[7] => near.iter().filter(|&&fence| fence < rank).count(),
+                _ => fences.partition_point(|&fence| fence < rank),
+            };
+        }
+        at += self.runs[run][at..]
+            .iter()
+            .take_while(|held| self.side.rank(held.price) < rank)
+            .count();
+        Place { run, at }
+    }
+
+    /// Sets the level that belongs at `place`, and gives a place that is not after it.
+    #[inline(always)]
+    fn set(&mut self, place: Place, level: Level) -> Place {
+        let Place { run: index, at } = place;
         let run = &mut self.runs[index];
-        let at = run.partition_point(|held| side.rank(held.price) < rank);
         let found = run.get(at).is_some_and(|held| held.price == level.price);
         match (found, level.size == Fixed::ZERO) {
             (true, false) => run[at] = level,
@@ -91,6 +127,7 @@ impl Ladder {
                 if run.is_empty() && !self.fences.is_empty() {
                     self.runs.remove(index);
                     self.fences.remove(index.min(self.fences.len() - 1));
+                    return Place::default();
                 }
             }
             (false, false) => {
@@ -98,11 +135,13 @@ impl Ladder {
                 self.len += 1;
                 if run.len() > RUN_MAX {
                     let tail = run.split_off(RUN_MAX / 2);
-                    self.fences.insert(index, side.rank(tail[0].price) - 1);
+                    self.fences.insert(index, self.side.rank(tail[0].price) - 1);
                     self.runs.insert(index + 1, tail);
+                    return Place { run: index, at: 0 };
                 }
             }
         }
+        place
     }
 
     /// Replaces all levels. They may come in any order; of two at one price, the later counts.
@@ -119,7 +158,7 @@ impl Ladder {
         self.fences.clear();
         self.fences.extend(self.runs[1..].iter().map(|run| side.rank(run[0].price) - 1));
         self.len = whole.len();
-        levels[whole.len()..].iter().for_each(|&level| self.set(level));
+        self.update(&levels[whole.len()..]);
     }
 
     /// Keeps the best `depth` levels.
@@ -127,7 +166,7 @@ impl Ladder {
         while self.len > depth
             && let Some(worst) = self.worst()
         {
-            self.set(Level { size: Fixed::ZERO, ..worst });
+            self.update(&[Level { size: Fixed::ZERO, ..worst }]);
         }
     }
 }
@@ -143,13 +182,19 @@ mod tests {
         for (seed, side) in (0..20).zip([Side::Bid, Side::Ask].into_iter().cycle()) {
             let mut random = fastrand::Rng::with_seed(seed);
             let (mut ladder, mut plain) = (Ladder::new(side), BTreeMap::new());
-            for step in 0..4000 {
+            for step in 0..1000 {
                 // Phases of growth and decay split runs and then empty them.
-                let removes = random.u8(..10) < [2, 10][step / 1000 % 2];
-                let size = Fixed::from_units(if removes { 0 } else { random.i128(1..9) });
-                let level = Level { price: Fixed::from_units(random.i128(1..200)), size };
-                ladder.set(level);
-                plain.insert(side.rank(level.price), level);
+                let level = |_| {
+                    let removes = random.u8(..10) < [2, 10][step / 250 % 2];
+                    let size = Fixed::from_units(if removes { 0 } else { random.i128(1..9) });
+                    Level { price: Fixed::from_units(random.i128(1..600)), size }
+                };
+                let mut changes: Vec<Level> = (0..step % 24).map(level).collect();
+                if random.bool() {
+                    changes.sort_by_key(|level| side.rank(level.price));
+                }
+                ladder.update(&changes);
+                plain.extend(changes.iter().map(|&level| (side.rank(level.price), level)));
                 plain.retain(|_, level| level.size != Fixed::ZERO);
                 let mut levels: Vec<Level> = plain.values().copied().collect();
                 match random.u16(..400) {
