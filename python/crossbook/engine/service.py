@@ -15,6 +15,7 @@ from crossbook.engine.journal.sqlite import SqliteJournal
 from crossbook.engine.recovery import recover
 from crossbook.engine.sequencer import Sequencer
 from crossbook.engine.settings import EngineSettings
+from crossbook.engine.shards import Shards
 from crossbook.engine.upkeep import Snapshots, retain
 from crossbook.runtime.backoff import Backoff
 from crossbook.runtime.service import background
@@ -28,6 +29,7 @@ class Session:
 
     sequencer: Sequencer
     history: History
+    shards: Shards
 
 
 class Engine:
@@ -35,6 +37,8 @@ class Engine:
 
     def __init__(self, settings: EngineSettings) -> None:
         self.settings = settings
+        self.url: str | None = None
+        """Where callers reach this engine."""
         self.leader_url: str | None = None
         """Where to send callers while this engine stands by."""
         self._session: Session | None = None
@@ -90,8 +94,8 @@ class Engine:
         # A write that changes nothing shows whether there is room again, before orders find out.
         await journal.save_published(await journal.load_published())
         sequencer = Sequencer(journal, state)
-        session = Session(sequencer, History(sequencer))
-        snapshots = Snapshots(sequencer, snapshot_sequence)
+        session = Session(sequencer, History(sequencer), Shards(self.settings.shard, sequencer))
+        snapshots = Snapshots(sequencer, snapshot_sequence, self.settings.snapshot_events)
         if self._failed:
             sequencer.post(self._failed.salvage(state))
         self._failed = sequencer

@@ -11,7 +11,6 @@ from crossbook.engine.sequencer import Sequencer
 
 log = logging.getLogger(__name__)
 
-SNAPSHOT_EVENTS_MIN = 500_000
 CHECK_EVERY_S = 0.25
 TRIM_EVERY_S = 600
 
@@ -19,8 +18,8 @@ TRIM_EVERY_S = 600
 class Snapshots:
     """Takes one when replaying the events since the last would cost about as much as loading it."""
 
-    def __init__(self, sequencer: Sequencer, sequence: int) -> None:
-        self._sequencer = sequencer
+    def __init__(self, sequencer: Sequencer, sequence: int, events_min: int) -> None:
+        self._sequencer, self._events_min = sequencer, events_min
         self._taking = asyncio.Lock()
         self.sequence = sequence
         """Of the stored snapshot."""
@@ -30,7 +29,7 @@ class Snapshots:
         while True:
             await asyncio.sleep(CHECK_EVERY_S)
             events = self._sequencer.sequence - self.sequence
-            if events >= max(SNAPSHOT_EVENTS_MIN, self._sequencer.open_order_count):
+            if events >= max(self._events_min, self._sequencer.open_order_count):
                 await self.take()
 
     async def take(self) -> None:
