@@ -14,7 +14,7 @@ build: .venv/.build
 	.venv/bin/maturin develop --release --locked
 
 test: lint
-	scripts/provide.sh redis-server chromium
+	scripts/provide.sh redis-server chromium $(if $(filter Linux,$(shell uname)),strace)
 	cargo test --locked --quiet --package crossbook-core
 	.venv/bin/pytest --quiet --numprocesses 2
 

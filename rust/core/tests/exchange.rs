@@ -172,7 +172,7 @@ fn run(seed: u64) -> BTreeMap<String, usize> {
             follower = Exchange::restore(&follower.freeze().encode()).unwrap();
         }
     }
-    assert_eq!(follower.freeze().encode(), exchange.freeze().encode(), "seed {seed}");
+    assert!(follower.freeze().encode() == exchange.freeze().encode(), "seed {seed}");
     settlement.kinds
 }
 

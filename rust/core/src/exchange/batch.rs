@@ -101,7 +101,8 @@ impl Exchange {
         stored: Vec<Record>,
     ) -> Result<Outcome, Panicked> {
         // A clock that steps back must not reorder the history.
-        self.position.time_ns = self.position.time_ns.max(now_ns);
+        let recorded_ns = self.position.time_ns;
+        self.position.time_ns = recorded_ns.max(now_ns);
         let stored = stored
             .into_iter()
             .filter_map(|it| Some((receipt_key(&it.contents.requests[0])?, Arc::new(it))))
@@ -123,9 +124,13 @@ impl Exchange {
         if run.ends.len() > requests.len() {
             requests.insert(0, EXPIRE);
         }
-        let record = (!requests.is_empty())
-            .then(|| Arc::new(self.seal(Draft { requests, ends: run.ends }, stream_cursor)));
-        Ok(Outcome { record, replies: run.replies })
+        if requests.is_empty() {
+            // The state holds nothing that the journal lacks, not even a time.
+            self.position.time_ns = recorded_ns;
+            return Ok(Outcome { record: None, replies: run.replies });
+        }
+        let record = self.seal(Draft { requests, ends: run.ends }, stream_cursor);
+        Ok(Outcome { record: Some(Arc::new(record)), replies: run.replies })
     }
 
     /// Runs the next record of the journal, and checks that it gives the recorded events.
