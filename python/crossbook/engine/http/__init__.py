@@ -1,0 +1,1 @@
+"""The engine's HTTP gateway: the classic routes, `/v1` and its WebSocket."""

@@ -1,0 +1,1 @@
+"""HTTP and WebSocket serving for any service: a listener, a guard, routing and one error shape."""
