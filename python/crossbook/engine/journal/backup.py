@@ -17,7 +17,7 @@ async def back_up(journal: SqliteJournal, folder: Path) -> int:
             raise CrossbookError(f"{folder} already holds a journal; name a new folder")
         for leftover in folder.glob(f"{draft.name}*"):
             leftover.unlink()
-        journal.copy_to(draft)
+        await journal.copy_to(draft)
         copy = SqliteJournal(draft)
         try:
             copy.check_file()

@@ -150,7 +150,7 @@ class SqliteJournal:
         if finding != "ok":
             raise DamagedJournalError(f"{self.path} is damaged: {' '.join(finding.split())}")
 
-    def copy_to(self, path: Path) -> None:
+    async def copy_to(self, path: Path) -> None:
         """Write all of it, as of one moment, to a new file."""
         with self._errors(), contextlib.closing(sqlite3.connect(path)) as copy:
             self._db.backup(copy)
