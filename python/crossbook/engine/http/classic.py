@@ -35,27 +35,34 @@ class ClassicRoutes:
             raise malformed(f"the parameter `{error.args[0]}` is missing") from None
         if pair := (await self._state()).classic_pair(*tickers):
             return json_response(pair)
-        sequencer = self._engine.session.sequencer
-        [(reason, answer)] = await sequencer.call(Commands.classic_pair(*tickers))
+        session, commands = self._engine.session, Commands.classic_pair(*tickers)
+        await session.shards.claim(*tickers)
+        [(reason, answer)] = await session.sequencer.call(commands)
         # A caller who lost the race to add the pair gets it all the same.
         if pair := (await self._state()).classic_pair(*tickers):
             return json_response(pair)
         return json_response(answer, status_of(reason))
 
     async def _pairs(self, request: Request) -> Response:
-        return json_response((await self._state()).classic_pairs())
+        return json_response(await self._engine.session.shards.classic_pairs())
 
     async def _book(self, request: Request) -> Response:
-        return json_response((await self._state()).classic_book(request.path_params["pair_id"]))
+        pair_id = self._own_pair(request)
+        return json_response((await self._state()).classic_book(pair_id))
 
     async def _open_orders(self, request: Request) -> Response:
-        user, pair_id = request.path_params.values()
+        user, pair_id = request.path_params["user_id"], self._own_pair(request)
         return json_response((await self._state()).classic_open_orders(user, pair_id))
 
     async def _open_sum(self, request: Request) -> Response:
         user, ticker = request.path_params.values()
-        sums = (await self._state()).open_sums(user)
+        sums = await self._engine.session.shards.open_sums(user)
         return json_response(sums.get(ticker.upper(), "0").encode())
+
+    def _own_pair(self, request: Request) -> str:
+        pair_id: str = request.path_params["pair_id"]
+        self._engine.session.shards.check_owner(pair_id)
+        return pair_id
 
     async def _state(self) -> State:
         return await self._engine.session.sequencer.committed()

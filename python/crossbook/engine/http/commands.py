@@ -38,7 +38,11 @@ class CommandRoutes:
     async def _command(self, action: str, request: Request) -> Response:
         # A `user_id` narrows a command, so none is overlooked, wherever the caller put it.
         text = _with_fields(await request.body(), request.path_params, request.query())
-        [(reason, answer)] = await self._run(request, Commands.parse(text, action))
+        commands = Commands.parse(text, action)
+        if action == "add_pair":
+            fields = json.loads(text, parse_int=str)
+            await self._engine.session.shards.claim(fields["base"], fields["quote"])
+        [(reason, answer)] = await self._run(request, commands)
         return json_response(answer, status_of(reason))
 
     async def _batch(self, request: Request) -> Response:

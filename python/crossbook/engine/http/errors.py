@@ -5,6 +5,7 @@ from starlette.types import Scope
 from crossbook._core.exchange import RefusedError
 from crossbook.engine.errors import JournalError, OverloadedError, TrimmedError, UnavailableError
 from crossbook.engine.service import Engine
+from crossbook.engine.shards import ElsewhereError
 from crossbook.web.errors import HttpError, overloaded
 
 _STATUSES = {
@@ -33,16 +34,23 @@ def explain(engine: Engine, error: Exception, scope: Scope) -> HttpError | None:
         case TrimmedError():
             return HttpError(410, "trimmed", str(error))
         case UnavailableError() if leader := engine.leader_url:
-            target = scope["raw_path"] + b"?" + scope["query_string"]
-            headers = {"location": leader.rstrip("/") + target.decode("latin-1").removesuffix("?")}
             message = f"this engine stands by; the leader is {leader}"
-            return HttpError(307, "not_leader", message, headers, leader_url=leader)
-        case UnavailableError():
+            return HttpError(307, "not_leader", message, _moved(leader, scope), leader_url=leader)
+        case ElsewhereError() if scope["path"].startswith("/v1/"):
+            return HttpError(409, "other_shard", str(error), shard=error.shard)
+        case ElsewhereError(url=str(url)):
+            return HttpError(307, "other_shard", str(error), _moved(url, scope), shard=error.shard)
+        case UnavailableError() | ElsewhereError():
             return HttpError(503, "unavailable", str(error), {"retry-after": "1"})
         case JournalError():
             message = "the journal cannot be read; try again shortly"
             return HttpError(503, "unavailable", message, {"retry-after": "1"})
     return None
+
+
+def _moved(url: str, scope: Scope) -> dict[str, str]:
+    target = (scope["raw_path"] + b"?" + scope["query_string"]).decode("latin-1")
+    return {"location": url.rstrip("/") + target.removesuffix("?")}
 
 
 def check_reached(after: int, sequence: int) -> None:

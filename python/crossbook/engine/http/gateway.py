@@ -1,8 +1,10 @@
 """An engine together with its HTTP server."""
 
 import contextlib
+import re
+import socket
 from collections.abc import AsyncIterator, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from crossbook.engine.errors import UnavailableError
@@ -13,10 +15,11 @@ from crossbook.engine.http.errors import explain
 from crossbook.engine.http.reads import ReadRoutes
 from crossbook.engine.http.websocket import socket_route
 from crossbook.engine.service import Engine
+from crossbook.errors import CrossbookError
 from crossbook.runtime.exposure import Exposure
 from crossbook.web.app import App, Route
 from crossbook.web.guard import Guard
-from crossbook.web.listener import bind
+from crossbook.web.listener import Listener, bind
 from crossbook.web.monitoring import monitoring_routes
 from crossbook.web.server import serve
 
@@ -29,6 +32,12 @@ class HttpSettings:
     port: int = 3000
     admin_token: str | None = field(default=None, repr=False)
     public_token: str | None = field(default=None, repr=False)
+    advertise_url: str | None = None
+    """Where other machines reach this engine, if not at the address that it listens on."""
+
+    def __post_init__(self) -> None:
+        if self.advertise_url and not re.fullmatch(r"https?://[!-?A-~]+", self.advertise_url):
+            raise CrossbookError("--advertise-url takes an address like http://engine-1:3000")
 
 
 @contextlib.asynccontextmanager
@@ -51,11 +60,17 @@ async def serve_engine(
         *more_routes,
     ]
     with bind(settings.exposure, settings.port) as listener:
+        engine.url = (settings.advertise_url or _reachable_url(listener)).rstrip("/")
         async with engine.running(), serve(App(routes, guard, partial(explain, engine)), listener):
             try:
                 yield listener.url
             finally:
                 reads.stop_waiting()
+
+
+def _reachable_url(listener: Listener) -> str:
+    is_everywhere = listener.host in ("0.0.0.0", "::", "")
+    return (replace(listener, host=socket.gethostname()) if is_everywhere else listener).url
 
 
 def _trouble(engine: Engine) -> str | None:

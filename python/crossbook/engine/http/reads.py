@@ -5,7 +5,7 @@ import contextlib
 import json
 from collections.abc import Awaitable, Callable
 
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
 from crossbook._core.exchange import State
 from crossbook.engine.history import Event
@@ -48,6 +48,7 @@ class ReadRoutes:
             Route("GET", "/v1/users/{user_id}/fills", self._fills),
             Route("GET", "/v1/users/{user_id}/open_sums", self._open_sums),
             Route("GET", "/v1/events", self._events),
+            Route("GET", "/v1/shards", self._shards),
         ]
 
     def stop_waiting(self) -> None:
@@ -107,6 +108,9 @@ class ReadRoutes:
             await self._wait(session.sequencer, after, wait_ms / 1000)
         events = json_array(event for _, event in await session.history.events(after, limit))
         return _reading(session.sequencer.sequence, b"events", events)
+
+    async def _shards(self, request: Request) -> Response:
+        return JSONResponse(await self._engine.session.shards.describe())
 
     async def _wait(self, sequencer: Sequencer, after: int, timeout_s: float) -> None:
         with contextlib.suppress(TimeoutError):
