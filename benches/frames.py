@@ -90,7 +90,7 @@ class Top:
     """The top ten of a market and a second venue's, worked out again after every frame."""
 
     def __init__(self, market):
-        # The other venue's levels are all worse, so that the answer can be checked against a peer's.
+        # The other venue's levels are all worse, so the answer can be checked against a peer's.
         other = Book()
         other.replace(
             [(f"{n}e-9", "1") for n in range(1, 101)], [(f"{n}e9", "1") for n in range(1, 101)], 0

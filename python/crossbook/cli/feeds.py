@@ -10,11 +10,9 @@ from crossbook.cli.feed_options import FeedErrorPolicy
 from crossbook.cli.options import option
 
 if TYPE_CHECKING:
-    from crossbook.feeds.market import Market
     from crossbook.feeds.recorder import Recorder
     from crossbook.feeds.settings import FeedSettings
-    from crossbook.feeds.source import Feeds
-    from crossbook.vwap import MarketVwap, Span
+    from crossbook.vwap import Span
 
 app = typer.Typer()
 
@@ -75,12 +73,12 @@ async def _record(
     from crossbook.runtime.service import background, forever
     from crossbook.vwap import Span
     from crossbook.vwap.backfill import backfill
+    from crossbook.vwap.service import Windows
 
     feeds = await LiveFeeds.open(names, settings, recorder=recorder)
     # A replay cannot ask for missed trades, so they are fetched now, as `vwap` would fetch them.
-    backfills = [
-        backfill(feeds, _follow(feeds, market, Span.parse(200))) for market in feeds.markets
-    ]
+    windows = Windows(feeds, Span.parse(200), lambda source: None)
+    backfills = [backfill(feeds, window) for window in windows.markets]
     # The recorder outlives the feeds, and so writes their last records.
     async with background(recorder.run()), background(feeds.run(), *backfills):
         await (forever() if seconds is None else asyncio.sleep(seconds))
@@ -114,14 +112,14 @@ def replay(
 
 async def _replay(file: Path, depth: int, span: Span) -> _Report:
     from crossbook.feeds.replay import Replay
+    from crossbook.vwap.service import Windows
 
     feeds = Replay(file, ends_matter=False)
-    windows: list[MarketVwap] = []
-    feeds.on_market.append(lambda market: windows.append(_follow(feeds, market, span)))
+    windows = Windows(feeds, span, lambda source: None)
     await feeds.run()
 
     report: _Report = {"books": {}, "vwap": {}}
-    for window in sorted(windows, key=lambda window: window.market.name):
+    for window in sorted(windows.markets, key=lambda window: window.market.name):
         name, book = window.market.name, window.market.book
         if book.state != "syncing" or book.has_diffs:
             live = book.state == "live"
@@ -138,14 +136,6 @@ async def _replay(file: Path, depth: int, span: Span) -> _Report:
                 key: value[key] for key in ("count", "sum_price_size", "sum_size", "vwap")
             }
     return report
-
-
-def _follow(feeds: Feeds, market: Market, span: Span) -> MarketVwap:
-    from crossbook.vwap import MarketVwap
-
-    window = MarketVwap(market, span, feeds.now_ns)
-    feeds.on_tick.append(window.tick)
-    return window
 
 
 def _as_text(report: _Report) -> str:

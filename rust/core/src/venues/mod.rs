@@ -18,5 +18,5 @@ pub use capture::{CaptureError, Record};
 pub use json::DecodeError;
 pub use ladder::{Ladder, Level, Side};
 pub use message::{Kind, Link, Message, Trade, Update};
-pub use protocols::{Decoder, VENUES};
+pub use protocols::Decoder;
 pub use tracker::{Outcome, Tracker};

@@ -13,26 +13,6 @@ use super::{Kind, Level, Message, Trade, Update};
 const MILLISECOND_NS: i64 = 1_000_000;
 
 type Emit<'e> = &'e mut dyn FnMut(Message);
-type Open = fn(url: &str) -> Box<dyn Protocol>;
-
-const PROTOCOLS: [(&str, Open); 6] = [
-    ("binance", |url| Box::new(binance::Binance::new(url))),
-    ("bitstamp", |_| Box::new(bitstamp::Bitstamp)),
-    ("bybit", |_| Box::new(bybit::Bybit)),
-    ("coinbase", |_| Box::new(coinbase::Coinbase::default())),
-    ("kraken", |_| Box::new(kraken::Kraken::default())),
-    ("okx", |_| Box::new(okx::Okx)),
-];
-
-/// The names that [`Decoder::new`] knows.
-pub const VENUES: [&str; PROTOCOLS.len()] = {
-    let (mut names, mut at) = ([""; _], 0);
-    while at < names.len() {
-        names[at] = PROTOCOLS[at].0;
-        at += 1;
-    }
-    names
-};
 
 /// One connection's side of a venue's protocol.
 trait Protocol: Send + Sync {
@@ -82,10 +62,18 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    /// A decoder for a new connection to `url`, if the venue is one of [`VENUES`].
+    /// A decoder for a new connection to `url`, if the venue is known.
     pub fn new(venue: &str, url: &str) -> Option<Self> {
-        let (_, open) = PROTOCOLS.iter().find(|(name, _)| *name == venue)?;
-        Some(Self { protocol: open(url), levels: Levels::default() })
+        let protocol: Box<dyn Protocol> = match venue {
+            "binance" => Box::new(binance::Binance::new(url)),
+            "bitstamp" => Box::new(bitstamp::Bitstamp),
+            "bybit" => Box::new(bybit::Bybit),
+            "coinbase" => Box::new(coinbase::Coinbase::default()),
+            "kraken" => Box::new(kraken::Kraken::default()),
+            "okx" => Box::new(okx::Okx),
+            _ => return None,
+        };
+        Some(Self { protocol, levels: Levels::default() })
     }
 
     /// Calls `emit` with each thing that the frame says. An update is emitted whole or not at all.
