@@ -136,13 +136,6 @@ def test_a_venue_that_restarts_its_ids_restarts_the_window(caplog):
     assert "restarted its trade ids" in caplog.text
 
 
-def test_a_closed_window_hears_no_more():
-    feed = Driver(2)
-    feed.vwap.close()
-    feed.stream(1)
-    assert feed.ids == []
-
-
 @pytest.mark.parametrize("contiguous", [True, False])
 @pytest.mark.parametrize("window", [1, 7, "9s"])
 def test_a_value_called_complete_is_always_the_true_one(contiguous, window):

@@ -8,6 +8,7 @@ import time
 from crossbook.feeds.errors import FeedError
 from crossbook.feeds.runner import Feeds
 from crossbook.runtime.backoff import Backoff
+from crossbook.vwap import metrics
 from crossbook.vwap.market import Gap, MarketVwap
 
 POLL_S = 0.2
@@ -21,9 +22,15 @@ log = logging.getLogger(__name__)
 
 async def backfill(feeds: Feeds, vwap: MarketVwap) -> None:
     """Fill the window at the start, and after every gap or reconnection, until cancelled."""
+    labels = vwap.market.venue, vwap.market.symbol
+    complete, gaps = metrics.COMPLETE.labels(*labels), metrics.GAPS.labels(*labels)
     # A capture brings its own pages, at the times when they were fetched.
     while not feeds.replaying:
+        complete.set(vwap.complete)
         await asyncio.sleep(POLL_S)
+        if vwap.gap():
+            complete.set(False)
+            gaps.inc()
         while gap := vwap.gap():
             await _pursue(feeds, vwap, gap)
 

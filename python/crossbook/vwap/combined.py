@@ -40,4 +40,4 @@ class CombinedVwap(VwapSource):
     def _take(self, part: MarketVwap, added: Sequence[Entry]) -> None:
         name = part.market.name
         entries = [((ns, name, id), ns, notional, size) for id, ns, notional, size in added]
-        self._settle([entry for entry in entries if self.window.add(entry)])
+        self._settle(self.window.add_all(entries))

@@ -22,9 +22,10 @@ class Coverage:
     def __init__(self) -> None:
         self.runs: list[Run] = []
 
-    def __contains__(self, trade_id: int) -> bool:
+    def missing_at_or_below(self, trade_id: int) -> int:
+        """The highest id, up to `trade_id`, that is not accounted for."""
         at = bisect_left(self.runs, trade_id, key=lambda run: run.last_id)
-        return at < len(self.runs) and self.runs[at].first_id <= trade_id
+        return min(trade_id, self.runs[at].first_id - 1) if at < len(self.runs) else trade_id
 
     def add(self, new: Run) -> None:
         """Account for a range, joining it to the runs that it touches."""

@@ -1,7 +1,7 @@
 """One market's VWAP: its stream and its REST history joined by trade id."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from crossbook.feeds.market import PLACES, Market, Trade
@@ -37,20 +37,17 @@ class MarketVwap(VwapSource):
         self._announced_id = -1
         self._newest_ns = 0
         self._begin_connection()
-        for listeners, listener in self._hooks():
-            listeners.append(listener)
+        market.on_trade.append(self._on_trade)
+        market.on_history.append(self._on_history)
+        market.on_last_trade_id.append(self._on_last_trade_id)
+        market.on_trades_live.append(self._on_trades_live)
 
-    def close(self) -> None:
-        """Stop listening."""
-        for listeners, listener in self._hooks():
-            listeners.remove(listener)
-
-    def restore(self, entries: Iterable[Entry], runs: Iterable[Run]) -> None:
+    def restore(self, entries: Sequence[Entry], runs: Iterable[Run]) -> None:
         """Take in a window that was saved earlier."""
         self.window.advance(self._now_ns())
         for run in runs:
             self._cover(run)
-        added = [entry for entry in entries if self.window.add(entry)]
+        added = self.window.add_all(entries)
         self._newest_ns = max([self._newest_ns, *(entry[1] for entry in added)])
         self._settle(added)
 
@@ -96,6 +93,7 @@ class MarketVwap(VwapSource):
     def _on_trade(
         self, id: int, price: int, size: int, time_ns: int, bought: bool, fills: int, block: bool
     ) -> None:
+        """The quick path, for the trade that comes next in order."""
         run = self._streaming
         in_order = run and (id - fills == run.last_id or (self._ids_jump and id > run.last_id))
         if not run or not in_order or block or not size:
@@ -117,7 +115,7 @@ class MarketVwap(VwapSource):
             self.window, self.coverage = Window(self.window.span, PLACES), Coverage()
             self._announced_id = -1
             self._begin_connection()
-        added = self._admit(trade)
+        added = self._admit([trade])
         run = Run(trade.id - trade.fills + 1, trade.id, trade.time_ns)
         # Where ids jump a loss cannot be seen, so the connection vouches for all since it opened.
         if self._ids_jump and self._stream_id is None:
@@ -133,7 +131,7 @@ class MarketVwap(VwapSource):
         if not page:
             return
         self._current |= page[-1].id >= self._last_id
-        added = [entry for trade in reversed(page) for entry in self._admit(trade)]
+        added = self._admit(page)
         self._cover(Run(page[0].id - page[0].fills + 1, page[-1].id, page[0].time_ns))
         self._settle(added)
 
@@ -146,20 +144,22 @@ class MarketVwap(VwapSource):
         self._begin_connection()
         self._settle(())
 
-    def _admit(self, trade: Trade) -> list[Entry]:
-        """Add whatever part of a trade belongs in the window and has not been counted."""
-        if trade.id > self._last_id:
-            self._newest_ns = max(self._newest_ns, trade.time_ns)
-        key, size = trade.id, trade.size
+    def _admit(self, trades: list[Trade]) -> list[Entry]:
+        if trades[-1].id > self._last_id:
+            self._newest_ns = max(self._newest_ns, trades[-1].time_ns)
+        return self.window.add_all([*filter(None, map(self._uncounted, trades))])
+
+    def _uncounted(self, trade: Trade) -> Entry | None:
+        """Whatever part of a trade should count and, as far as ids tell, has not yet."""
+        key, size, first_id = trade.id, trade.size, trade.id - trade.fills + 1
         if not self._ids_jump:
             # A venue can merge fills at one price on its stream, and list them singly over REST.
-            ids = range(trade.id, trade.id - trade.fills, -1)
-            key = next((id for id in ids if id not in self.coverage), -1)
+            key = self.coverage.missing_at_or_below(trade.id)
             if trade.fills > 1:
-                size -= sum(entry[3] for entry in self.window.between(ids[-1], ids[0]))
-        entry = (key, trade.time_ns, trade.price * size, size)
-        counts = key >= 0 and size > 0 and not trade.block
-        return [entry] if counts and self.window.add(entry) else []
+                size -= sum(entry[3] for entry in self.window.between(first_id, trade.id))
+        if key < first_id or size <= 0 or trade.block:
+            return None
+        return key, trade.time_ns, trade.price * size, size
 
     def _cover(self, run: Run) -> None:
         self.coverage.add(run)
@@ -170,11 +170,3 @@ class MarketVwap(VwapSource):
     @property
     def _last_id(self) -> int:
         return self.coverage.runs[-1].last_id if self.coverage.runs else -1
-
-    def _hooks(self) -> list[tuple[list[Callable[..., object]], Callable[..., object]]]:
-        return [
-            (self.market.on_trade, self._on_trade),
-            (self.market.on_history, self._on_history),
-            (self.market.on_last_trade_id, self._on_last_trade_id),
-            (self.market.on_trades_live, self._on_trades_live),
-        ]

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections import deque
+from collections.abc import Sequence
 from decimal import MAX_PREC, Context, Decimal
 from operator import itemgetter
 from typing import Any
@@ -12,6 +13,7 @@ SIGNIFICANT_DIGITS = 28
 _EXACT = Context(prec=MAX_PREC)
 _divide = Context(prec=SIGNIFICANT_DIGITS).divide
 _key = itemgetter(0)
+_NEAR_END = 256
 
 type Entry = tuple[Any, int, int, int]
 """A trade: its sort key, its time in nanoseconds, price times size, and size."""
@@ -64,22 +66,22 @@ class Window:
         """Put a trade in its place. False if it is a repeat, or too old."""
         key, time_ns, notional, size = entry
         entries = self.entries
-        if self._duration_ns:
-            if time_ns <= self.cutoff_ns:
-                return False
-            self.advance(time_ns)
-        if entries and key > entries[-1][0]:
-            entries.append(entry)
-        elif not self._insert(entry):
+        if not entries or key <= entries[-1][0]:
+            return bool(self._merge([entry]))
+        if self._duration_ns and time_ns <= self.cutoff_ns:
             return False
+        entries.append(entry)
+        self.notional += notional
+        self.size += size
+        if self._duration_ns:
+            self.advance(time_ns)
         if len(entries) > self._capacity:
-            self.evicted = _, _, old_notional, old_size = entries.popleft()
-            self.notional += notional - old_notional
-            self.size += size - old_size
-        else:
-            self.notional += notional
-            self.size += size
+            self._evict()
         return True
+
+    def add_all(self, new: Sequence[Entry]) -> list[Entry]:
+        """Add trades that lie close together, in any order, and return those that count."""
+        return self._merge(new) if len(new) > 1 else [entry for entry in new if self.add(entry)]
 
     def advance(self, now_ns: int) -> bool:
         """Move a time window's clock, which never goes back. True if any trade left."""
@@ -88,15 +90,13 @@ class Window:
         self.cutoff_ns = cutoff_ns = now_ns - self._duration_ns
         entries, before = self.entries, self.evicted
         while entries and entries[0][1] <= cutoff_ns:
-            self.evicted = _, _, notional, size = entries.popleft()
-            self.notional -= notional
-            self.size -= size
+            self._evict()
         return self.evicted is not before
 
     def between(self, first_key: Any, last_key: Any) -> list[Entry]:
         """The trades whose keys lie in a short range, ends included."""
         entries, found = self.entries, []
-        for at in range(bisect_left(entries, first_key, key=_key), len(entries)):
+        for at in range(self._position(first_key), len(entries)):
             if entries[at][0] > last_key:
                 break
             found.append(entries[at])
@@ -129,12 +129,38 @@ class Window:
             return False
         return self.at_capacity or (self.evicted is not None and self.evicted[1] > self.cutoff_ns)
 
-    def _insert(self, entry: Entry) -> bool:
-        entries, key = self.entries, entry[0]
-        if self.evicted and key <= self.evicted[0]:
-            return False
-        at = bisect_left(entries, key, key=_key) if entries and key > entries[0][0] else 0
-        if (at < len(entries) and entries[at][0] == key) or (at == 0 and self.at_capacity):
-            return False
-        entries.insert(at, entry)
-        return True
+    def _merge(self, new: Sequence[Entry]) -> list[Entry]:
+        self.advance(max(entry[1] for entry in new))
+        fresh = {entry[0]: entry for entry in new if self._is_recent(entry)}
+        if not fresh:
+            return []
+        # Turning the deque once brings the place to its end, however many trades go in there.
+        entries, start, last_key = self.entries, self._position(min(fresh)), max(fresh)
+        later = len(entries) - start
+        entries.rotate(-start)
+        neighbours: list[Entry] = []
+        while len(neighbours) < later and entries[0][0] <= last_key:
+            neighbours.append(entries.popleft())
+            fresh.pop(neighbours[-1][0], None)
+        entries.extendleft(sorted([*neighbours, *fresh.values()], key=_key, reverse=True))
+        entries.rotate(start)
+        for _, _, notional, size in fresh.values():
+            self.notional += notional
+            self.size += size
+        while len(entries) > self._capacity:
+            self._evict()
+        return [entry for entry in fresh.values() if self._is_recent(entry)]
+
+    def _is_recent(self, entry: Entry) -> bool:
+        return entry[1] > self.cutoff_ns and (not self.evicted or entry[0] > self.evicted[0])
+
+    def _position(self, key: Any) -> int:
+        # A deque is slow to index in its middle, and late trades belong near its end.
+        near_end = len(self.entries) - _NEAR_END
+        low = near_end if near_end > 0 and self.entries[near_end][0] < key else 0
+        return bisect_left(self.entries, key, low, key=_key)
+
+    def _evict(self) -> None:
+        self.evicted = _, _, notional, size = self.entries.popleft()
+        self.notional -= notional
+        self.size -= size
