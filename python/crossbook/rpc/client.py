@@ -1,5 +1,6 @@
 """Reaching a gRPC server by URL, and saying why a call failed."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -53,7 +54,7 @@ class Endpoint:
         details = " ".join((error.details() or error.code().name).split())
         match error.code():
             case grpc.StatusCode.UNAVAILABLE:
-                cause = details.rpartition("last error: ")[2]
+                cause = re.sub(r".*ipv[46]:\S+ ", "", details)
                 return (
                     f"no server at {self.address} ({cause}); "
                     "start `crossbook aggregate`, or check --server-address"

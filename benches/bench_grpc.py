@@ -1,0 +1,143 @@
+"""The aggregator's CPU time for each gRPC call and frame, beside a server that does nothing."""
+
+import asyncio
+import json
+from decimal import Decimal
+from functools import partial
+from itertools import product
+
+import uvloop
+
+from benches import grpc_rig
+from benches.grpc_rig import V1, until
+from benches.harness import compare, report
+from crossbook.rpc.generated import market_data_pb2 as v1
+from crossbook.rpc.generated.orderbook_pb2 import Summary
+from crossbook.runtime.service import background
+
+REPEATS = 3
+CALLS = 2000
+# By the number of clients: frames, and frames a second.
+LOADS = {1: (3000, 2000), 100: (60, 50)}
+
+
+def relayed(message, number):
+    return message and number in map(json.loads(message)["data"].get, "ut")
+
+
+# The frames that drive each stream, and whether a message shows the frame with a given number.
+STREAMS = {
+    grpc_rig.CLASSIC: ("diffs", lambda m, n: Summary.FromString(m).bids[0].amount == n),
+    V1 + "StreamBook": ("diffs", lambda m, n: v1.Book.FromString(m).bids[0].size == str(n)),
+    V1 + "StreamTrades": (
+        "trades",
+        lambda m, n: str(n) in [trade.price for trade in v1.Trades.FromString(m).trades],
+    ),
+    V1 + "StreamVwap": (
+        "trades",
+        lambda m, n: Decimal(v1.Vwap.FromString(m).overall.vwap or 0) == n - Decimal("99.5"),
+    ),
+    V1 + "StreamCandles": (
+        "trades",
+        lambda m, n: str(n) in [candle.close for candle in v1.Candles.FromString(m).candles],
+    ),
+}
+UNARY = {
+    "GetBook": (v1.BookRequest(), lambda m: len(v1.Book.FromString(m).asks) == 10),
+    "Quote": (
+        v1.QuoteRequest(side=v1.SIDE_BUY, quantity="100"),
+        lambda m: v1.QuoteResponse.FromString(m).quantity == "100",
+    ),
+    "ListFeeds": (v1.ListFeedsRequest(), lambda m: b"BTCUSDT" in m),
+    "ListInstruments": (v1.ListInstrumentsRequest(), lambda m: b"BTC/USDT" in m),
+}
+
+
+async def per_message_us(rig, method, clients, kind, shows):
+    count, rate = LOADS[clients]
+    numbers, frames = getattr(rig, kind)(count)
+    async with rig.clients(method, [b""] * clients) as received:
+        start_s = rig.cpu_s()
+        await rig.send(frames, rate)
+        await until(lambda: all(any(shows(m, numbers[-1]) for _, m in it[-5:]) for it in received))
+        return (rig.cpu_s() - start_s) / sum(len(it) - 1 for it in received) * 1e6
+
+
+async def per_call_us(rig, method, clients, request, is_right):
+    async def client():
+        async with rig.channel() as channel:
+            call = channel.unary_unary(method)
+            for _ in range(CALLS // clients):
+                reply = await call(request)
+            assert is_right(reply)
+
+    start_s = rig.cpu_s()
+    await asyncio.gather(*(client() for _ in range(clients)))
+    return (rig.cpu_s() - start_s) / CALLS * 1e6
+
+
+async def side_by_side(label, ours, floor):
+    pairs = [(await ours(), await floor()) for _ in range(REPEATS)]
+    mine, theirs = zip(*pairs, strict=True)
+    compare(label, mine, "floor", theirs, " us", at_most=2)
+
+
+async def calls(rig, relay):
+    async def keep_the_book_live():
+        while True:
+            await rig.send(rig.diffs(1)[1], None)
+            await asyncio.sleep(0.5)
+
+    await rig.send(rig.diffs(500)[1] + rig.trades(500)[1], 1000)
+    async with background(keep_the_book_live()):
+        for (name, (message, is_right)), clients in product(UNARY.items(), LOADS):
+            request = message.SerializeToString()
+            await side_by_side(
+                f"{name}, a call, {clients} client(s)",
+                partial(per_call_us, rig, V1 + name, clients, request, is_right),
+                partial(per_call_us, relay, "/Relay/Unary", clients, request, bool),
+            )
+    for (method, (kind, shows)), clients in product(STREAMS.items(), LOADS):
+        await side_by_side(
+            f"{method.rpartition('/')[2]}, a message, {clients} client(s)",
+            partial(per_message_us, rig, method, clients, kind, shows),
+            partial(per_message_us, relay, "/Relay/Shared", clients, kind, relayed),
+        )
+
+
+async def per_frame_us(rig, frames):
+    start_s = rig.cpu_s()
+    await rig.send(frames, 5000)
+    return (rig.cpu_s() - start_s) / len(frames) * 1e6
+
+
+async def instruments(rig, relay, count):
+    """Whole books of 20 levels, to each instrument in turn, with no client."""
+    book = {"bids": grpc_rig.levels(100, -0.25, 20), "asks": grpc_rig.levels(101, 0.25, 20)}
+    ids = iter(range(1, 10**9))
+
+    def frames():
+        streams = (f"a{n % count}usdt@depth20@100ms" for n in range(10_000))
+        return [grpc_rig.wrap(stream, {"lastUpdateId": next(ids)} | book) for stream in streams]
+
+    async with relay.clients("/Relay/Shared", [b"idle"]), rig.channel() as channel:
+        await rig.send(frames(), 5000)
+        await side_by_side(
+            f"{count} instruments, a frame",
+            lambda: per_frame_us(rig, frames()),
+            lambda: per_frame_us(relay, frames()),
+        )
+        listed = v1.ListFeedsResponse.FromString(await channel.unary_unary(V1 + "ListFeeds")(b""))
+    states = [feed.state for each in listed.instruments for feed in each.feeds]
+    assert states == [v1.FEED_STATE_LIVE] * count
+    report(f"{count} instruments, memory", rig.process.memory_info().rss, "B")
+
+
+def main():
+    with grpc_rig.relay() as relay:
+        with grpc_rig.aggregator() as rig:
+            uvloop.run(calls(rig, relay))
+        for count in (50, 500):
+            markets = [f"binance:A{n}/USDT" for n in range(count)]
+            with grpc_rig.aggregator("--feed-depth", 20, markets=markets) as rig:
+                uvloop.run(instruments(rig, relay, count))
