@@ -7,6 +7,7 @@ import re
 import subprocess
 from decimal import Context, Decimal
 
+import httpx2
 import pytest
 
 from crossbook.simulation import Fault, Simulator
@@ -138,6 +139,24 @@ async def test_a_window_that_cannot_be_filled_says_so():
             await eventually(lambda: "cannot fetch past trades" in service.stderr)
             price = simulator["coinbase"].market("BTC/USD").trades[-1].price.normalize()
             assert service.stdout == f"VWAP[BTC-USD]: {price:f} (incomplete)\n"
+
+
+async def test_readiness_and_metrics_follow_the_stream():
+    port = free_port()
+    async with (
+        Simulator(["coinbase:BTC/USD"]) as simulator,
+        running(simulator, "BTC-USD", "--http-port", port),
+        httpx2.AsyncClient(base_url=f"http://127.0.0.1:{port}", trust_env=False) as http,
+        asyncio.timeout(60),
+    ):
+        complete = 'crossbook_vwap_complete{symbol="BTC-USD",venue="coinbase"} 1.0'
+        while complete not in (await http.get("/metrics")).text:
+            await asyncio.sleep(0.05)
+        assert (await http.get("/readyz")).status_code == 200
+        simulator["coinbase"].refuse(503)
+        simulator["coinbase"].disconnect()
+        while (await http.get("/readyz")).status_code != 503:
+            await asyncio.sleep(0.05)
 
 
 @needs_reference_data

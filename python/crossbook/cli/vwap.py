@@ -1,12 +1,13 @@
 """`crossbook vwap`."""
 
+import contextlib
 from typing import Annotated
 
 import typer
 
 from crossbook.cli import feed_options
 from crossbook.cli.feed_options import FeedErrorPolicy
-from crossbook.cli.options import Json, LogJson, option
+from crossbook.cli.options import Host, Json, LogJson, TlsCert, TlsKey, Token, option, port
 
 DEFAULT_MARKETS = ["BTC-USD", "ETH-USD", "ETH-BTC"]
 
@@ -41,11 +42,19 @@ def vwap(
     engine_token: feed_options.EngineToken = None,
     on_feed_error: feed_options.OnFeedError = FeedErrorPolicy.RECONNECT,
     ping_interval_ms: feed_options.PingIntervalMs = 5000,
+    http_port: Annotated[
+        int | None, port("--http-port", "Serve /metrics, /healthz and /readyz on this port.")
+    ] = None,
+    host: Host = "localhost",
+    token: Token = None,
+    tls_cert: TlsCert = None,
+    tls_key: TlsKey = None,
     log_json: LogJson = False,
 ) -> None:
     """Print the volume-weighted average price after each trade, per venue and across venues."""
     from crossbook.feeds.runner import open_feeds
     from crossbook.runtime import service
+    from crossbook.runtime.exposure import Exposure
     from crossbook.vwap import Span
     from crossbook.vwap.printer import DEFAULT_VENUE, Printer
     from crossbook.vwap.service import serve
@@ -72,6 +81,12 @@ def vwap(
 
             store = await RedisStore.connect(redis, channel)
         feeds = await open_feeds(names, settings, books=False, trades=True)
-        await serve(feeds, span, Printer(as_json=as_json), store)
+        async with contextlib.AsyncExitStack() as stack:
+            if http_port is not None:
+                from crossbook.vwap.monitoring import monitored
+
+                exposure = Exposure(host, token, tls_cert, tls_key)
+                await stack.enter_async_context(monitored(feeds, exposure, http_port))
+            await serve(feeds, span, Printer(as_json=as_json), store)
 
     service.run(main(), log_json=log_json)
