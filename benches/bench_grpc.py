@@ -16,7 +16,7 @@ from crossbook.rpc.generated.orderbook_pb2 import Summary
 from crossbook.runtime.service import background
 
 REPEATS = 3
-CALLS = 2000
+CALLS = 1000
 # By the number of clients: frames, and frames a second.
 LOADS = {1: (3000, 2000), 100: (60, 50)}
 
@@ -105,6 +105,27 @@ async def calls(rig, relay):
         )
 
 
+async def stalled_client(rig):
+    """One client of 100 asks for deep books, and reads none of them."""
+    method, (kind, shows) = V1 + "StreamBook", STREAMS[V1 + "StreamBook"]
+    others = partial(per_message_us, rig, method, 100, kind, shows)
+
+    async def others_beside_it():
+        async with rig.channel(("grpc.http2.bdp_probe", 0)) as channel:
+            call = channel.unary_stream(method)(v1.BookRequest(depth=500).SerializeToString())
+            await call.read()
+            await rig.send(rig.diffs(100)[1], 1000)
+            before = rig.process.memory_info().rss
+            await rig.send(rig.diffs(10_000)[1], 10_000)
+            growth.append(rig.process.memory_info().rss - before)
+            return await others()
+
+    growth = []
+    await rig.send(rig.diffs(500)[1], 1000)
+    await side_by_side("StreamBook beside a stalled client", others_beside_it, others)
+    report("growth over 10,000 unread books", max(0, *growth), "B")
+
+
 async def per_frame_us(rig, frames):
     start_s = rig.cpu_s()
     await rig.send(frames, 5000)
@@ -136,6 +157,7 @@ async def instruments(rig, relay, count):
 def main():
     with grpc_rig.relay() as relay:
         with grpc_rig.aggregator() as rig:
+            uvloop.run(stalled_client(rig))
             uvloop.run(calls(rig, relay))
         for count in (50, 500):
             markets = [f"binance:A{n}/USDT" for n in range(count)]

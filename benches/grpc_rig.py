@@ -70,9 +70,11 @@ class Rig:
         """Of all the server's threads."""
         return sum(self.process.cpu_times()[:2])
 
-    def channel(self):
+    def channel(self, *options):
         """A connection of its own."""
-        return grpc.aio.insecure_channel(self.target, [("grpc.use_local_subchannel_pool", 1)])
+        return grpc.aio.insecure_channel(
+            self.target, [("grpc.use_local_subchannel_pool", 1), *options]
+        )
 
     @contextlib.asynccontextmanager
     async def clients(self, method, requests):

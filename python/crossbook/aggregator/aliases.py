@@ -21,7 +21,7 @@ class Aliases:
 
     def apply(self, instrument: str) -> str:
         """`BASE/QUOTE` with its assets replaced, unless that would make them one."""
-        assets = re.split(r"[-/_]", instrument.upper())
+        assets = re.split("/" if "/" in instrument else "[-_]", instrument.upper())
         replaced = [self._targets.get(asset, asset) for asset in assets]
         return "/".join(replaced if len(set(replaced)) == len(replaced) else assets)
 

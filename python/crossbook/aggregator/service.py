@@ -35,6 +35,8 @@ class AggregatorSettings:
     window: Span = field(default_factory=lambda: Span.parse(200))
     books: bool = True
     trades: bool = True
+    backfill: bool = True
+    """Whether to fetch past trades for the VWAP windows."""
 
 
 class Aggregator:
@@ -67,8 +69,8 @@ class Aggregator:
     async def run(self) -> None:
         """Follow the feeds until cancelled, or to the end of a replay."""
         parts = [part for each in self.instruments.values() for part in each.vwap.parts]
-        jobs = [backfill(self.feeds, part) for part in parts if self.settings.trades]
-        async with background(*jobs):
+        wanted = self.settings.trades and self.settings.backfill
+        async with background(*(backfill(self.feeds, part) for part in parts if wanted)):
             await self.feeds.run()
 
     def instrument(self, name: str = "") -> Instrument:

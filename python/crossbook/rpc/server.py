@@ -1,11 +1,8 @@
 """A gRPC server with health, reflection, a token and TLS, whose methods answer in bytes."""
 
 import contextlib
-import errno
-import socket
-import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import grpc
@@ -14,9 +11,9 @@ from google.protobuf.message_factory import GetMessageClass
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
-from crossbook.errors import CrossbookError
 from crossbook.rpc.generated import POOL
 from crossbook.runtime.exposure import Exposure, token_matches
+from crossbook.web.listener import bind
 
 CALLS_MAX = 10_000
 REQUEST_BYTES_MAX = 64 * 1024
@@ -56,8 +53,11 @@ class Service:
 @contextlib.asynccontextmanager
 async def serve(*services: Service, exposure: Exposure, port: int) -> AsyncIterator[str]:
     """Serve for as long as the block runs. Gives the address, such as `grpc://localhost:50051`."""
+    # gRPC itself is content to bind some of a name's addresses, and does not say why one failed.
+    with bind(exposure, port, "--grpc-port") as listener:
+        each = (replace(listener, host=bound.getsockname()[0]) for bound in listener.sockets)
+        addresses = [one.authority for one in each]
     credentials = _credentials(exposure)
-    hosts, port = _claim(exposure.host, port)
     server = grpc.aio.server(
         handlers=[_handlers(service) for service in services],
         interceptors=[_RequireToken(exposure.token)] if exposure.token else [],
@@ -71,60 +71,22 @@ async def serve(*services: Service, exposure: Exposure, port: int) -> AsyncItera
     health_pb2_grpc.add_HealthServicer_to_server(healthy, server)
     names += [health.SERVICE_NAME, reflection.SERVICE_NAME]
     reflection.enable_server_reflection(names, server, POOL)
-    for host in hosts:
+    for address in addresses:
         if credentials:
-            server.add_secure_port(_join(host, port), credentials)
+            server.add_secure_port(address, credentials)
         else:
-            server.add_insecure_port(_join(host, port))
+            server.add_insecure_port(address)
     await server.start()
     try:
-        yield f"{'grpcs' if credentials else 'grpc'}://{_join(exposure.host, port)}"
+        yield f"{'grpcs' if credentials else 'grpc'}://{listener.authority}"
     finally:
         # Streams never end by themselves, so there is nothing to wait for.
         await server.stop(grace=None)
 
 
-def _join(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-
-
-def _claim(host: str, port: int) -> tuple[list[str], int]:
-    """The addresses to bind, and a port that is free on all of them.
-
-    gRPC itself is content to bind some of a name's addresses, and does not say why one failed.
-    """
-    hosts = []
-    for address in ("127.0.0.1", "::1") if host.lower() == "localhost" else (host,):
-        family = socket.AF_INET6 if ":" in address else socket.AF_INET
-        try:
-            with socket.create_server((address, port), family=family) as probe:
-                port = probe.getsockname()[1]
-            hosts.append(address)
-        except OSError as error:
-            if error.errno == errno.EADDRINUSE:
-                raise CrossbookError(
-                    f"port {port} is in use; stop what listens there, or choose another --grpc-port"
-                ) from error
-            if not hosts:  # Otherwise this machine has no IPv6.
-                raise CrossbookError(
-                    f"cannot listen on {_join(host, port)}: {error.strerror}; "
-                    "check --host and --grpc-port"
-                ) from error
-    return hosts, port
-
-
 def _credentials(exposure: Exposure) -> grpc.ServerCredentials | None:
     if not exposure.tls_cert or not exposure.tls_key:
         return None
-    try:
-        # gRPC would report a bad file only as a failure to bind.
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(exposure.tls_cert, exposure.tls_key, password="")
-    except OSError as error:
-        raise CrossbookError(
-            f"cannot use {exposure.tls_cert} with {exposure.tls_key}: {error}; "
-            "give a PEM certificate and its unencrypted key"
-        ) from error
     pair = exposure.tls_key.read_bytes(), exposure.tls_cert.read_bytes()
     return grpc.ssl_server_credentials([pair])
 
