@@ -7,20 +7,20 @@ import pytest
 
 from crossbook.feeds.market import Market, Trade
 from crossbook.feeds.stream import Stream
+from crossbook.feeds.venues import VENUES
 
 SECOND = 10**9
 UNIT = 10**18
 
 
 class Feed:
-    def __init__(self, venue, symbol="A-B", *, live=True):
-        self.market = Market(venue, symbol, "A/B")
+    def __init__(self, venue, symbol=None):
+        self.market = Market(venue, symbol or VENUES[venue].spell("A", "B"), "A/B")
         self.book = self.market.book
         self.stream = Stream.of(venue, [self.market])
         self.trades = []
         self.market.on_trade.append(lambda *trade: self.trades.append(Trade(*trade)))
-        if live:
-            self.book.guard(1)
+        self.book.guard(1)
 
     def send(self, *messages, at_s=0):
         for message in messages:
@@ -76,6 +76,17 @@ def coinbase(count, kind, price):
     return {"channel": "l2_data", "sequence_num": count, "events": [event]}
 
 
+def engine(previous, sequence, price):
+    kind = {"type": "delta", "previous": previous} if previous else {"type": "snapshot"}
+    return kind | {
+        "sequence": sequence,
+        "pair": "A-B",
+        "state": "open",
+        "bids": bid(price),
+        "asks": [],
+    }
+
+
 def heartbeat(count):
     return {"channel": "heartbeats", "sequence_num": count, "events": []}
 
@@ -101,6 +112,8 @@ LOST = "an update was lost"
             [coinbase(0, "snapshot", 1), heartbeat(2)],
             "a message on its connection was lost",
         ),
+        ("crossbook", [engine(None, 5, 1), engine(3, 8, 2), engine(3, 8, 9)], 2),
+        ("crossbook", [engine(None, 5, 1), engine(6, 8, 2)], LOST),
         ("bitstamp", [bitstamp(9, 2, "order_book_ab"), bitstamp(8, 3, "order_book_ab")], 2),
         ("bitstamp", [bitstamp(8, 3, "order_book_ab"), bitstamp(9, 2, "order_book_ab")], 2),
     ],

@@ -62,6 +62,10 @@ class Book:
         """Whether the book is stale only for having been quiet."""
 
     @property
+    def is_halted(self) -> bool:
+        """Whether the book is in step, and stale only because its market is not open."""
+
+    @property
     def has_diffs(self) -> bool:
         """Whether diffs are kept that a REST snapshot could be joined to."""
 

@@ -59,8 +59,9 @@ class Replay(Feeds):
             self._learn_listings(record)
         for venue, symbol in named:
             listing = self._catalogues[venue.name].find(symbol) or symbols.guess(venue, symbol)
-            if (venue.name, venue.key(listing.symbol)) not in self._markets:
+            if (venue.name, listing.symbol.upper()) not in self._markets:
                 self._add(venue, listing.symbol, listing.instrument)
+                self._catalogues[venue.name].add([listing])
 
     @override
     def now_ns(self) -> int:
@@ -166,7 +167,12 @@ class Replay(Feeds):
     def _take_reply(self, venue: Venue, record: Record) -> None:
         is_book = venue.snapshot_url and venue.snapshot_url.search(record.url)
         asked = is_book or (venue.history_url and venue.history_url.search(record.url))
-        if not asked or not (market := self._find(venue, unquote(asked["symbol"]))):
+        if not asked:
+            return
+        # A request may spell a symbol otherwise than the stream does.
+        symbol = unquote(asked["symbol"])
+        listing = self._catalogues[venue.name].find(symbol)
+        if not (market := self._find(venue, listing.symbol if listing else symbol)):
             return
         if is_book:
             take_snapshot(venue, market, record.url, record.data, record.t)
@@ -187,10 +193,10 @@ class Replay(Feeds):
                 catalogue.add(read_reply(venue, venue.listings, record.data))
 
     def _find(self, venue: Venue, symbol: str) -> Market | None:
-        market = self._markets.get((venue.name, venue.key(symbol)))
+        market = self._markets.get((venue.name, symbol.upper()))
         if not market and self._takes_all and symbol.isprintable():
             listing = self._catalogues[venue.name].find(symbol) or symbols.split(venue, symbol)
-            spelled = listing.symbol if listing else venue.cased(symbol)
+            spelled = venue.cased(symbol)
             market = self._add(venue, spelled, listing.instrument if listing else spelled)
             for tell in self.on_market:
                 tell(market)
@@ -200,7 +206,7 @@ class Replay(Feeds):
 
     def _add(self, venue: Venue, symbol: str, instrument: str) -> Market:
         market = symbols.market_of(venue, symbol, instrument)
-        self._markets[venue.name, venue.key(symbol)] = market
+        self._markets[venue.name, symbol.upper()] = market
         self.markets.append(market)
         return market
 

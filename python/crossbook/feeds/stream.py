@@ -16,7 +16,6 @@ from crossbook.feeds.venues.base import Channels, Json, Venue
 
 log = logging.getLogger(__name__)
 
-_WORD = re.compile(r"[^\W_]+(?:[-/][^\W_]+)?")
 _TRADE_FRAME = re.compile(b"trade|match", re.IGNORECASE)
 
 
@@ -33,7 +32,7 @@ class Stream:
     ) -> None:
         """`channels` is None, and markets are discovered, where a capture does not name them."""
         self.venue = venue
-        self.markets = {venue.key(market.symbol): market for market in markets}
+        self.markets = {market.symbol.upper(): market for market in markets}
         self.heard_ns = 0
         self._has_books = bool(channels.depth) if channels else not venue.trades_apart
         self._has_trades = not channels or channels.trades
@@ -56,7 +55,7 @@ class Stream:
 
     def check(self, now_ns: int) -> None:
         """Apply each book's deadlines."""
-        if self._has_books:
+        if self._has_books and not self.venue.vouches_for_books:
             for market in self.markets.values():
                 if market.book.check(now_ns):
                     self.turned(market)
@@ -70,8 +69,11 @@ class Stream:
         """The markets whose symbols are in a frame."""
         # Every venue names the symbol near one end.
         text = (frame[:1024] + b" " + frame[-256:]).decode(errors="replace").replace("\\/", "/")
-        keys = set(map(self.venue.key, _WORD.findall(text)))
-        return [market for key, market in self.markets.items() if key in keys]
+        return [
+            market
+            for symbol, market in self.markets.items()
+            if re.search(rf"(?<![A-Z0-9-]){re.escape(symbol)}(?![A-Z0-9-])", text.upper())
+        ]
 
     def turned(self, market: Market) -> None:
         """Act on a change in a book's state."""
@@ -89,7 +91,7 @@ class Stream:
             symbol = json.loads(b'"%s"' % written)
         except ValueError:
             return None
-        key = self.venue.key(symbol)
+        key = symbol.upper()
         if key not in self.markets and (market := self._discover(symbol)):
             self.markets[key] = market
             self._set_trades_live([market], True)

@@ -61,17 +61,19 @@ class Catalogue:
         """Take in more of the list."""
         for listing in listings:
             alike = self._by_key.setdefault(self._venue.key(listing.symbol), [])
-            if listing not in alike:
+            if all(listing.symbol != known.symbol for known in alike):
                 alike.append(listing)
 
     def find(self, symbol: str) -> Listing | None:
         """The listing that `symbol` names, in any spelling."""
         alike = self._by_key.get(self._venue.key(symbol), [])
-        if len(alike) > 1:
+        if exact := [listing for listing in alike if listing.symbol.upper() == symbol.upper()]:
+            return exact[0]
+        if _PAIR.fullmatch(symbol):
             # A/BC and AB/C differ only in where they are split.
-            typed = split(self._venue, symbol)
-            alike = [listing for listing in alike if typed and listing.symbol == typed.symbol]
-        return alike[0] if alike else None
+            instrument = guess(self._venue, symbol).instrument
+            alike = [listing for listing in alike if listing.instrument == instrument]
+        return alike[0] if len(alike) == 1 else None
 
     def require(self, symbol: str) -> Listing:
         """The listing that `symbol` names, which must be trading."""

@@ -32,11 +32,15 @@ class Access:
     ) -> None:
         self.venue, self.settings, self.recorder = venue, settings, recorder
         self.connecting = Pacer(venue.connect_rate)
-        token = settings.engine_token if venue.name == "crossbook" else None
+        token = settings.engine_token if venue.self_hosted else None
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
         ws_url, rest_url = settings.ws_urls.get(venue.name), settings.rest_urls.get(venue.name)
         self._ws_origin = ws_url and _origin("--ws-url", ws_url, "ws")
+        if venue.self_hosted and self._ws_origin:
+            rest_url = rest_url or self._ws_origin.replace("ws", "http", 1)
         self._rest_origin = _origin("--rest-url", rest_url or venue.rest_origin, "http")
+        if venue.self_hosted:
+            self._ws_origin = self._ws_origin or self._rest_origin.replace("http", "ws", 1)
         self._client = client
         self._requesting = Pacer(venue.rest_rate)
         # One request at a time: the first refusal then stops all the others before they are sent.

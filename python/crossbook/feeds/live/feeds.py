@@ -104,9 +104,7 @@ class LiveFeeds(Feeds):
     @override
     async def history(self, market: Market, before_id: int | None = None) -> list[Trade]:
         access = self._access[market.venue]
-        if not (request := access.venue.history_request(market.symbol, before_id)):
-            return []
-        _, body, _ = await access.get(request)
+        _, body, _ = await access.get(access.venue.history_request(market.symbol, before_id))
         return take_history(access.venue, market, body, before_id)
 
     async def _tick(self) -> None:
@@ -140,7 +138,8 @@ async def _catalogue(access: Access) -> symbols.Catalogue | None:
     venue = access.venue
     try:
         _, body, _ = await access.get(venue.instruments_request, recorded=False)
-        return symbols.Catalogue(venue, read_reply(venue, venue.listings, body))
+        listings = read_reply(venue, venue.listings, body)
+        return symbols.Catalogue(venue, listings) if listings else None
     except FeedError as error:
         log.warning("symbols go unchecked, with no instrument list: %s", error)
         return None

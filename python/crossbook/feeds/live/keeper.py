@@ -67,17 +67,17 @@ class Keeper:
     async def _synchronise(self, is_new: bool) -> None:
         venue = self._access.venue
         refresh, self._wants_refresh = self._wants_refresh or self._book.runs_short, False
-        if self._is_live() and not refresh:
+        if self._is_in_step() and not refresh:
             return
         if not is_new and (self._book.is_silent or not self._request):
             await self._send(venue.resubscribe(self._market.symbol, self._depth))
         if self._request:
             await self._until(
-                lambda: self._book.has_diffs or self._is_live(), venue.snapshot_wait_s
+                lambda: self._book.has_diffs or self._is_in_step(), venue.snapshot_wait_s
             )
-            if refresh or not self._is_live():
+            if refresh or not self._is_in_step():
                 await self._fetch(self._request)
-        elif not await self._until(self._is_live, self._access.settings.silence_s):
+        elif not await self._until(self._is_in_step, self._access.settings.silence_s):
             raise FeedError(
                 f"{venue.name} sent no book for {self._market.symbol}; check the symbol"
             )
@@ -93,11 +93,11 @@ class Keeper:
         self._blocks += error.is_block
         return error.status in (400, 404) or self._blocks >= BLOCKS_MAX
 
-    def _is_live(self) -> bool:
-        return self._book.state == "live"
+    def _is_in_step(self) -> bool:
+        return self._book.state == "live" or self._book.is_halted
 
     def _needs_snapshot(self) -> bool:
-        return self._wants_refresh or self._book.runs_short or not self._is_live()
+        return self._wants_refresh or self._book.runs_short or not self._is_in_step()
 
     async def _until(self, condition: Callable[[], bool], timeout_s: float | None) -> bool:
         with contextlib.suppress(TimeoutError):

@@ -6,11 +6,13 @@ from crossbook.feeds.venues.binance import Binance
 from crossbook.feeds.venues.bitstamp import Bitstamp
 from crossbook.feeds.venues.bybit import Bybit
 from crossbook.feeds.venues.coinbase import Coinbase
+from crossbook.feeds.venues.crossbook import Crossbook
 from crossbook.feeds.venues.kraken import Kraken
 from crossbook.feeds.venues.okx import Okx
 
 VENUES: dict[str, Venue] = {
-    venue.name: venue for venue in (Binance(), Bitstamp(), Bybit(), Coinbase(), Kraken(), Okx())
+    venue.name: venue
+    for venue in (Binance(), Bitstamp(), Bybit(), Coinbase(), Crossbook(), Kraken(), Okx())
 }
 
 

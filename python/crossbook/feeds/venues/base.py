@@ -52,6 +52,8 @@ class Venue(ABC):
     name: str
     ws_origin: str
     rest_origin: str
+    self_hosted = False
+    """Whether it is the user's own server, with one address for both, and perhaps a token."""
     instruments_request: Request
 
     separator = ""
@@ -77,6 +79,8 @@ class Venue(ABC):
     """Is in every frame that changes a book."""
     shows_loss = True
     """Whether a lost book update shows in the next one."""
+    vouches_for_books = False
+    """Whether its heartbeat promises that every book is up to date, so that none has a deadline."""
     snapshot_url: re.Pattern[str] | None = None
     """Matches a request for a book. Its groups are `symbol` and, if it has a limit, `depth`."""
     snapshot_wait_s = 0.0
@@ -119,7 +123,7 @@ class Venue(ABC):
         return None
 
     @abstractmethod
-    def history_request(self, symbol: str, before_id: int | None) -> Request | None:
+    def history_request(self, symbol: str, before_id: int | None) -> Request:
         """The request for the trades just before `before_id`, or failing that the latest."""
 
     @abstractmethod

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard};
 
 use crossbook_core::decimal::Fixed;
-use crossbook_core::venues::{Level, Outcome, Side, Tracker, VenueBook};
+use crossbook_core::venues::{Level, Outcome, Side, Suspension, Tracker, VenueBook};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -128,7 +128,12 @@ impl Book {
 
     #[getter]
     fn is_silent(&self) -> bool {
-        self.tracker().is_silent()
+        self.tracker().suspension() == Some(Suspension::Silent)
+    }
+
+    #[getter]
+    fn is_halted(&self) -> bool {
+        self.tracker().suspension() == Some(Suspension::Halted)
     }
 
     #[getter]

@@ -35,6 +35,8 @@ pub struct Update<'a> {
     pub time_ns: Option<i64>,
     /// Kraken's checksum of the book, once it is updated and cut to `depth`.
     pub checksum: Option<u32>,
+    /// Whether the venue says that these levels cannot be traded with for now.
+    pub halted: bool,
 }
 
 /// How an update relates to the book before it. A position is in the venue's own numbering.

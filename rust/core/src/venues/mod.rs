@@ -19,4 +19,4 @@ pub use json::DecodeError;
 pub use ladder::{Ladder, Level, Side};
 pub use message::{Kind, Link, Message, Trade, Update};
 pub use protocols::Decoder;
-pub use tracker::{Outcome, Tracker};
+pub use tracker::{Outcome, Suspension, Tracker};

@@ -39,8 +39,16 @@ pub struct Tracker {
     checksum: Checksum,
     pace: Pace,
     crossed_since_ns: Option<i64>,
-    /// Stale only for having been quiet, so the levels may well be right.
-    silent: bool,
+    suspension: Option<Suspension>,
+}
+
+/// Why a book is stale although no update is known to be missing. Its next one can revive it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Suspension {
+    /// It has been quiet for too long.
+    Silent,
+    /// Its market is not open for trading.
+    Halted,
 }
 
 impl Tracker {
@@ -72,6 +80,9 @@ impl Tracker {
         if update.checksum.is_some_and(|sum| !self.checksum.matches(&self.book, sum)) {
             return self.fail("its checksum did not match".into());
         }
+        if update.halted {
+            return self.suspend(Suspension::Halted, "its market is not open".into());
+        }
         self.inspect(was_live, now_ns)
     }
 
@@ -80,7 +91,7 @@ impl Tracker {
     fn admit(&mut self, link: Link, diff: &Update, now_ns: i64) -> Result<(), Outcome> {
         let is_timed = matches!(link, Link::Time(_));
         // After a silence, a diff that provably comes next shows that nothing was missed.
-        let resumes = self.silent && !(is_timed && self.guarded_depth.is_some());
+        let resumes = self.suspension.is_some() && !(is_timed && self.guarded_depth.is_some());
         if !self.is_live() && !resumes {
             let is_first = !self.has_diffs();
             self.recent.push(link, diff, now_ns, true);
@@ -94,7 +105,7 @@ impl Tracker {
             Verdict::Next(position) => {
                 self.recent.push(link, diff, now_ns, false);
                 self.position = position;
-                if std::mem::take(&mut self.silent) {
+                if self.suspension.take().is_some() {
                     self.book.revive();
                 }
                 return Ok(());
@@ -150,7 +161,8 @@ impl Tracker {
                 let same = |side, levels: &[_]| {
                     self.book.side(side).iter().take(10).eq(levels.iter().copied().take(10))
                 };
-                self.silent && !(same(Side::Bid, snapshot.bids) && same(Side::Ask, snapshot.asks))
+                self.suspension.is_some()
+                    && !(same(Side::Bid, snapshot.bids) && same(Side::Ask, snapshot.asks))
             }
         }
     }
@@ -158,7 +170,7 @@ impl Tracker {
     fn replace(&mut self, snapshot: &Update, position: u64, depth: Option<usize>, now_ns: i64) {
         if !self.is_live() {
             // A market found unchanged after a silence is slower than was thought.
-            if std::mem::take(&mut self.silent) && self.recent.oldest().is_none() {
+            if self.suspension.take().is_some() && !self.has_diffs() {
                 self.pace.note(now_ns);
             }
             self.pace.restart(now_ns);
@@ -207,8 +219,12 @@ impl Tracker {
             return Outcome::Unchanged;
         }
         let quiet_s = self.pace.quiet_ns(now_ns) / 1_000_000_000;
-        let outcome = self.fail(format!("no update came for {quiet_s} s"));
-        self.silent = true;
+        self.suspend(Suspension::Silent, format!("no update came for {quiet_s} s"))
+    }
+
+    fn suspend(&mut self, suspension: Suspension, reason: String) -> Outcome {
+        let outcome = self.fail(reason);
+        self.suspension = Some(suspension);
         outcome
     }
 
@@ -216,14 +232,14 @@ impl Tracker {
     pub fn fail(&mut self, reason: String) -> Outcome {
         // A venue that has restarted may number its updates afresh, so no position is kept.
         self.recent.forget(0);
-        self.silent = false;
+        self.suspension = None;
         self.book.invalidate(reason);
         Outcome::Turned
     }
 
-    /// Whether the book is stale only for having been quiet.
-    pub fn is_silent(&self) -> bool {
-        self.silent
+    /// Why the book is stale, if no update is known to be missing.
+    pub fn suspension(&self) -> Option<Suspension> {
+        self.suspension
     }
 
     /// Whether diffs are kept that a REST snapshot could be joined to.

@@ -4,6 +4,7 @@ mod binance;
 mod bitstamp;
 mod bybit;
 mod coinbase;
+mod crossbook;
 pub(super) mod kraken;
 mod okx;
 
@@ -40,7 +41,15 @@ impl Levels {
     }
 
     fn update(&self, kind: Kind, depth: Option<usize>, time_ns: Option<i64>) -> Update<'_> {
-        Update { kind, bids: &self.bids, asks: &self.asks, depth, time_ns, checksum: None }
+        Update {
+            kind,
+            bids: &self.bids,
+            asks: &self.asks,
+            depth,
+            time_ns,
+            checksum: None,
+            halted: false,
+        }
     }
 }
 
@@ -69,6 +78,7 @@ impl Decoder {
             "bitstamp" => Box::new(bitstamp::Bitstamp),
             "bybit" => Box::new(bybit::Bybit),
             "coinbase" => Box::new(coinbase::Coinbase::default()),
+            "crossbook" => Box::new(crossbook::Crossbook),
             "kraken" => Box::new(kraken::Kraken::default()),
             "okx" => Box::new(okx::Okx),
             _ => return None,
