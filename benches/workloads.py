@@ -18,17 +18,17 @@ class Flow:
     The share of cancels leans a little, to hold the book near `resting` orders.
     """
 
-    def __init__(self, *, seed=1, resting=RESTING, spread=20, drift=0.0, random_ids=False):
+    def __init__(self, *, seed=1, resting=RESTING, spread=20, random_ids=False):
         self.random = random.Random(seed)
-        self.resting, self.spread, self.drift, self.random_ids = resting, spread, drift, random_ids
+        self.resting, self.spread, self.random_ids = resting, spread, random_ids
         self.book = OrderBook()
-        self.centre = 5_000 * spread
+        self.centre = 100_000 + 20 * spread
         self.placed = 0
         self.open_ids = []
 
-    def fill(self):
-        """The passive adds that bring an empty book to its size."""
-        return [self._add() for _ in range(self.resting)]
+    def fill(self, count=None):
+        """`count` passive adds, or those that bring an empty book to its size."""
+        return [self._add() for _ in range(count or self.resting)]
 
     def take(self, count):
         return [self._next() for _ in range(count)]
@@ -50,8 +50,6 @@ class Flow:
 
     def _limit(self, distance, is_buy):
         opposite = (self.book.best_ask if is_buy else self.book.best_bid) or self.centre
-        if self.drift:
-            opposite = max(opposite, self.centre + int(self.drift * self.placed))
         price = max(1, opposite - distance if is_buy else opposite + distance)
         order_id, quantity = self._new_id(), self._quantity()
         self.book.limit(order_id, SIDES[is_buy], price, quantity)
@@ -81,3 +79,26 @@ def standard(count=OPERATIONS, **shape):
     """`count` operations from an empty book, the first of which fill it."""
     flow = Flow(**shape)
     return (flow.fill() + flow.take(count - flow.resting))[:count]
+
+
+def one_level(orders=100_000, seed=1):
+    """Orders at one price, then their cancels in random order."""
+    ids = range(1, orders + 1)
+    adds = [(LIMIT, order_id, True, 100, 1 + order_id % 100) for order_id in ids]
+    return adds + [(CANCEL, it, False, 0, 0) for it in random.Random(seed).sample(ids, orders)]
+
+
+def trending(count=OPERATIONS):
+    """The standard operations, with every price a tick higher for each 10 that went before.
+
+    Bids are left behind on ever more levels, and some cancels come after their order was hit.
+    """
+    return [
+        (action, order_id, is_buy, price + at // 10 if price else 0, quantity)
+        for at, (action, order_id, is_buy, price, quantity) in enumerate(standard(count))
+    ]
+
+
+def thin(count=OPERATIONS):
+    """The standard mix over 10^12 ticks, so that nearly every order has its own level."""
+    return standard(count, spread=5 * 10**10)

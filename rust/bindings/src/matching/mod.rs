@@ -5,6 +5,8 @@ use pyo3::prelude::*;
 mod book;
 mod columns;
 pub mod enums;
+#[cfg(target_os = "linux")]
+mod huge_pages;
 mod records;
 mod report;
 mod runs;

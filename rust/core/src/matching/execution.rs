@@ -2,7 +2,8 @@
 
 use std::borrow::Borrow;
 
-use super::store::{Lane, Slot};
+use super::index::Slot;
+use super::store::Lane;
 use super::{
     AMOUNT_MAX, Book, CloseReason, Event, Fill, Options, Order, SelfTrade, Side, Sink, State,
     TimeInForce,

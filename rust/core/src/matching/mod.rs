@@ -7,6 +7,7 @@ mod auction;
 mod book;
 mod event;
 mod execution;
+mod index;
 mod ladder;
 mod order;
 mod query;

@@ -4,20 +4,13 @@
 
 use std::borrow::Borrow;
 use std::collections::BTreeSet;
-use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
 
-use foldhash::quality::RandomState;
-use hashbrown::{HashMap, HashTable};
+use hashbrown::HashMap;
 
+use super::index::{END, Index, Slot};
 use super::ladder::{Ladder, Level};
 use super::{OpenOrder, Options, Order, SelfTrade, Side, TimeInForce};
-
-/// An order's index among the nodes.
-pub(super) type Slot = u32;
-
-/// Ends a queue. Its node is a dummy that absorbs writes, so linking needs no branch.
-const END: Slot = 0;
 
 /// One of the four ladders.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,7 +27,7 @@ impl Lane {
 
     #[inline(always)]
     pub fn resting(side: Side) -> Self {
-        Self::ALL[side as usize]
+        if side == Side::Buy { Self::Bids } else { Self::Asks }
     }
 
     #[inline(always)]
@@ -73,13 +66,12 @@ struct Extra {
 
 #[derive(Clone, Debug)]
 pub(super) struct Store {
+    /// The node at `END` is a dummy that absorbs writes, so linking needs no branch.
     nodes: Vec<Node>,
     /// The first unused node. The others follow through `next`.
     free: Slot,
     ladders: [Ladder; 4],
-    /// Seeded at random, so that no choice of ids is slow. Nothing depends on its order.
-    hasher: RandomState,
-    ids: HashTable<Slot>,
+    ids: Index,
     owners: Vec<u64>,
     extras: HashMap<Slot, Extra>,
     /// Expiry and id.
@@ -93,8 +85,7 @@ impl Default for Store {
             nodes: vec![Node::default()],
             free: END,
             ladders: [highest(), lowest(), lowest(), highest()],
-            hasher: RandomState::default(),
-            ids: HashTable::new(),
+            ids: Index::default(),
             owners: Vec::new(),
             extras: HashMap::new(),
             expiries: BTreeSet::new(),
@@ -120,7 +111,17 @@ impl Store {
 
     #[inline(always)]
     pub fn find(&self, id: u64) -> Option<Slot> {
-        self.ids.find(self.hasher.hash_one(id), |&slot| self.node(slot).id == id).copied()
+        self.ids.find(id, id_at(&self.nodes))
+    }
+
+    /// Reads what cancelling these orders would touch, so that the cache misses overlap.
+    #[inline]
+    pub fn prefetch(&self, ids: &[u64]) {
+        let touch = |&id: &u64| {
+            let node = self.node(self.ids.guess(id));
+            self.node(node.previous).level ^ self.node(node.next).level
+        };
+        std::hint::black_box(ids.iter().map(touch).fold(0, u32::wrapping_add));
     }
 
     #[inline]
@@ -170,7 +171,7 @@ impl Store {
 
     pub fn reserve(&mut self, orders: usize) {
         self.nodes.reserve(orders);
-        self.ids.reserve(orders, |&slot| self.hasher.hash_one(self.nodes[slot as usize].id));
+        self.ids.reserve(orders, id_at(&self.nodes));
     }
 
     /// Puts an order at the back of the queue at its stop price, or else its limit price.
@@ -191,8 +192,7 @@ impl Store {
         let node =
             Node { id, visible, previous, next, level, lane, self_trade, has_owner, has_extra };
         self.link(slot, node);
-        let rehash = |&slot: &Slot| self.hasher.hash_one(self.nodes[slot as usize].id);
-        self.ids.insert_unique(self.hasher.hash_one(id), slot, rehash);
+        self.ids.insert(id, slot, id_at(&self.nodes));
 
         if let Some(owner) = options.owner {
             self.owners.resize(self.nodes.len(), 0);
@@ -209,8 +209,7 @@ impl Store {
     /// Removes an order, if it is open, and returns the quantity that it had left.
     #[inline(always)]
     pub fn remove(&mut self, id: u64) -> Option<u64> {
-        let is_it = |&slot: &Slot| self.nodes[slot as usize].id == id;
-        let (slot, _) = self.ids.find_entry(self.hasher.hash_one(id), is_it).ok()?.remove();
+        let slot = self.ids.remove(id, id_at(&self.nodes))?;
         let node = self.unlink(slot);
         let hidden = if node.has_extra { self.remove_extra(slot) } else { 0 };
         self.ladders[node.lane as usize].leave(node.level);
@@ -297,4 +296,9 @@ impl Store {
         self.nodes[next as usize].previous = previous;
         node
     }
+}
+
+#[inline(always)]
+fn id_at(nodes: &[Node]) -> impl Fn(Slot) -> u64 {
+    |slot| nodes[slot as usize].id
 }

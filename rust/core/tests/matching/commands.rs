@@ -117,8 +117,9 @@ impl Generator {
     }
 
     pub fn id(&mut self) -> u64 {
-        // The high bits vary and the low ones do not, which a weak hash would not survive.
-        self.rng.u64(..self.ids).reverse_bits()
+        // Half are small, and half differ only in their high bits, so that they collide.
+        let id = self.rng.u64(..self.ids);
+        if id % 2 == 0 { id / 2 } else { id.reverse_bits() }
     }
 
     pub fn side(&mut self) -> Side {

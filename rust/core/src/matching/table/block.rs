@@ -5,8 +5,8 @@
 use super::cell::{Field, Grid, digits};
 use super::column::{Column, Text, TextReader, Values};
 
-/// Small enough that a block stays in the processor's cache beside the book.
-pub(super) const BLOCK_ROWS: usize = 256;
+/// Enough for columns to stream from memory, and few enough to stay in the cache beside the book.
+pub(super) const BLOCK_ROWS: usize = 1024;
 
 /// One bit a [`Field`] for the cells that are not blank, and above those one for the bad ones.
 pub(super) type Marks = u32;
@@ -33,7 +33,7 @@ impl Cell {
 }
 
 pub(super) struct Block {
-    pub values: [[u64; BLOCK_ROWS]; Field::ALL.len()],
+    pub values: Box<[[u64; BLOCK_ROWS]; Field::ALL.len()]>,
     pub marks: [Marks; BLOCK_ROWS],
     /// For each field, short words that it has seen and what they meant. At first all are blank.
     words: Vec<[(u64, Cell); WORDS_REMEMBERED]>,
@@ -43,7 +43,8 @@ pub(super) struct Block {
 impl Block {
     pub fn new(grid: Grid) -> Self {
         let words = vec![[Default::default(); _]; Field::ALL.len()];
-        Self { values: [[0; _]; _], marks: [0; _], words, grid }
+        let values = vec![[0; _]; Field::ALL.len()].try_into().expect("the length is right");
+        Self { values, marks: [0; _], words, grid }
     }
 
     /// Decodes up to [`BLOCK_ROWS`] rows, from `first` on.
@@ -66,7 +67,7 @@ impl Block {
                     let grid = self.grid;
                     decoder.fill(|at| Cell::parse(field, &column.text(at - column.skip), grid));
                 }
-                Values::Labels { codes, labels } if labels.len() <= BLOCK_ROWS / 8 => {
+                Values::Labels { codes, labels } if labels.len() < rows => {
                     let parse = |label: &String| Cell::parse(field, label.as_bytes(), self.grid);
                     let cells: Vec<_> = labels.iter().map(parse).collect();
                     decoder
@@ -107,11 +108,17 @@ impl Decoder<'_> {
     #[inline(never)]
     fn copy(self, cells: &[[u8; 8]], signed: bool) {
         let bit = Marks::from(self.field.bit());
-        let bad_if_negative = if signed { bit << BAD_SHIFT } else { 0 };
-        let outputs = self.values.iter_mut().zip(self.marks);
-        for (&cell, (value, marks)) in cells[self.start..].iter().zip(outputs) {
-            *value = u64::from_le_bytes(cell);
-            *marks |= bit | (bad_if_negative & (value.cast_signed() >> 63) as Marks);
+        let cells = cells[self.start..].iter().map(|&cell| u64::from_le_bytes(cell));
+        let mut any_bits = 0;
+        for (cell, value) in cells.zip(&mut *self.values) {
+            *value = cell;
+            any_bits |= cell;
+        }
+        self.marks.iter_mut().for_each(|marks| *marks |= bit);
+        if signed && any_bits.cast_signed() < 0 {
+            for (value, marks) in self.values.iter().zip(self.marks) {
+                *marks |= Marks::from(value.cast_signed() < 0) * (bit << BAD_SHIFT);
+            }
         }
     }
 }

@@ -9,6 +9,9 @@ use crate::matching::{Book, Options, Order, Plain, Refusal, SelfTrade, Side, Tim
 /// The most characters of a bad value that an error repeats.
 const QUOTED_MAX: usize = 60;
 
+/// How many rows' orders are fetched into the cache together. It divides a block.
+const PREFETCH_ROWS: usize = 32;
+
 /// A cell that stopped a run. The rows before it have been applied, and its own has not.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("column {}: {problem}", field.code())]
@@ -85,6 +88,10 @@ impl Runner {
     #[inline(never)]
     fn apply_block(&mut self, book: &mut Book, count: usize) -> Result<(), (usize, Field)> {
         for at in 0..count.min(BLOCK_ROWS) {
+            if at % PREFETCH_ROWS == 0 {
+                book.store
+                    .prefetch(&self.block.values[Field::OrderId as usize][at..][..PREFETCH_ROWS]);
+            }
             let row = Row { block: &self.block, at, marks: self.block.marks[at] };
             match row.fault() {
                 None => row.apply(book, &mut self.outcome),
@@ -130,15 +137,10 @@ impl Row<'_> {
         (self.marks as u16 & field.bit() != 0).then(|| self.value(field))
     }
 
-    #[inline(always)]
-    fn action(self) -> usize {
-        self.value(Field::Action) as usize % USES.len()
-    }
-
     /// The first cell that is bad or missing.
     #[inline(always)]
     fn fault(self) -> Option<Field> {
-        let (needs, reads) = USES[self.action()];
+        let (needs, reads) = USES[self.value(Field::Action) as usize % USES.len()];
         let (present, bad) = (self.marks as u16, (self.marks >> BAD_SHIFT) as u16);
         let mut faults = (needs & !present) | ((reads | Field::Time.bit()) & bad);
         if self.value(Field::TimeInForce) == GTD && reads & present & Field::TimeInForce.bit() != 0
@@ -153,15 +155,14 @@ impl Row<'_> {
         if let Some(time) = self.get(Field::Time) {
             book.expire(time, outcome);
         }
-        let (id, action) = (self.value(Field::OrderId), Action::ALL[self.action()]);
-        let result = if action == Action::Cancel {
+        let (id, action) = (self.value(Field::OrderId), self.value(Field::Action));
+        // The commonest first, as plain comparisons: a jump table would be slower to mispredict.
+        let result = if action == Action::Cancel as u64 {
             book.cancel(id, outcome)
-        } else if action == Action::Amend {
-            book.amend(id, self.get(Field::Price), self.get(Field::Quantity), outcome)
-        } else if self.marks as u16 & OPTIONS == 0 {
-            book.submit(&self.order(action), outcome)
+        } else if self.marks as u16 & OPTIONS == 0 && action != Action::Amend as u64 {
+            book.submit(&self.order(), outcome)
         } else {
-            self.submit_with_options(self.order(action), book, outcome)
+            self.apply_uncommon(book, outcome)
         };
         if let Err(refusal) = result {
             outcome.refusals.push(outcome.row, id, refusal as u8);
@@ -169,26 +170,26 @@ impl Row<'_> {
     }
 
     #[inline(always)]
-    fn order(self, action: Action) -> Order<Plain> {
-        // GTD wraps round to GTC.
-        let time_in_force = self.get(Field::TimeInForce).map_or(0, |it| (it % GTD) as usize);
+    fn order(self) -> Order<Plain> {
+        // GTD is past the end of the list, and so becomes GTC.
+        let named = self.get(Field::TimeInForce).and_then(|it| TimeInForce::ALL.get(it as usize));
         Order {
             id: self.value(Field::OrderId),
-            side: Side::ALL[self.value(Field::Side) as usize % 2],
-            price: (action == Action::Limit).then(|| self.value(Field::Price)),
+            side: if self.value(Field::Side) == Side::Buy as u64 { Side::Buy } else { Side::Sell },
+            price: (self.value(Field::Action) == Action::Limit as u64)
+                .then(|| self.value(Field::Price)),
             quantity: self.value(Field::Quantity),
-            time_in_force: TimeInForce::ALL[time_in_force],
+            time_in_force: named.copied().unwrap_or_default(),
             options: Plain,
         }
     }
 
     #[inline(never)]
-    fn submit_with_options(
-        self,
-        order: Order<Plain>,
-        book: &mut Book,
-        outcome: &mut Outcome,
-    ) -> Result<(), Refusal> {
+    fn apply_uncommon(self, book: &mut Book, outcome: &mut Outcome) -> Result<(), Refusal> {
+        if self.value(Field::Action) == Action::Amend as u64 {
+            let (price, quantity) = (self.get(Field::Price), self.get(Field::Quantity));
+            return book.amend(self.value(Field::OrderId), price, quantity, outcome);
+        }
         let options = Options {
             owner: self.get(Field::Owner),
             self_trade: SelfTrade::ALL[self.get(Field::SelfTrade).unwrap_or(0) as usize],
@@ -199,6 +200,6 @@ impl Row<'_> {
             worst_price: self.get(Field::WorstPrice),
             spend_cap: self.get(Field::SpendCap).map(u128::from),
         };
-        book.submit(&order.with(options), outcome)
+        book.submit(&self.order().with(options), outcome)
     }
 }
