@@ -23,13 +23,12 @@ def rates(operations):
     return {"calls": partial(call_rate, calls), "table": partial(table_rate, table)}
 
 
-def many_pairs(resting):
-    """Each call goes to one of a thousand books, at random."""
-    share = workloads.OPERATIONS // PAIRS
-    flows = [
-        as_calls(workloads.standard(share, seed=seed, resting=resting)) for seed in range(PAIRS)
-    ]
-    turns = random.Random(1).sample(range(PAIRS), counts=[share] * PAIRS, k=share * PAIRS)
+def pairs_rate(pairs, resting):
+    """A measure of calls that each go to one of so many books, at random."""
+    share = workloads.OPERATIONS // pairs
+    flows = [as_calls(workloads.standard(share, seed=it, resting=resting)) for it in range(pairs)]
+    turns = list(range(pairs)) * share
+    random.Random(1).shuffle(turns)
     pending = [iter(flow) for flow in flows]
     # Adding zero makes new integers, so that the loop reads them in order, as for one book.
     calls = [
@@ -40,7 +39,7 @@ def many_pairs(resting):
     drive(first := OrderBook(), flows[0])
 
     def run():
-        books = [OrderBook() for _ in range(PAIRS)]
+        books = [OrderBook() for _ in range(pairs)]
         for pair, kind, order_id, side, price, quantity in calls:
             if kind == 0:
                 books[pair].limit(order_id, side, price, quantity)
@@ -50,7 +49,7 @@ def many_pairs(resting):
                 books[pair].market(order_id, side, quantity)
         assert state(books[0]) == state(first)
 
-    return {"calls": lambda: len(calls) / cpu_seconds(run)}
+    return lambda: len(calls) / cpu_seconds(run)
 
 
 def aapl():
@@ -93,8 +92,6 @@ def main():
         "100,000 on one level": lambda: rates(workloads.one_level()),
         "a trending price": lambda: rates(workloads.trending()),
         "random 64-bit ids": lambda: rates(workloads.standard(random_ids=True)),
-        "1,000 pairs of 5 orders": lambda: many_pairs(workloads.RESTING // PAIRS),
-        "1,000 pairs of 100 orders": lambda: many_pairs(100),
     }
     if ORDERS.is_dir():
         shapes["AAPL"] = aapl
@@ -104,3 +101,9 @@ def main():
         for way, measure in prepare().items():
             ours, usual = interleave(measure, standard[way])
             compare(f"{label}, {way}", ours, "standard", usual, "/s", at_least=SLOWEST)
+
+    one_pair = pairs_rate(1, workloads.RESTING)
+    for resting in (workloads.RESTING // PAIRS, 100):
+        ours, usual = interleave(pairs_rate(PAIRS, resting), one_pair)
+        label = f"{PAIRS:,} pairs of {resting} orders, calls"
+        compare(label, ours, "standard", usual, "/s", at_least=SLOWEST)

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import itertools
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -83,18 +84,19 @@ def _csv(source: io.BufferedReader, run: FileRun) -> tuple[Names, Steps]:
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise CrossbookError(f"the gzip data is damaged or cut short: {error}") from error
 
-    def steps(chunk: bytes) -> Steps:
-        while chunk:
-            run.apply_csv(chunk)
-            yield
-            chunk = read()
+    def steps() -> Steps:
+        # Rows are numbered by line feeds, which the files of old Macs lack.
+        has_bare_returns = lines[number - 1].endswith(b"\r")
+        for chunk in itertools.chain([b"".join(lines[number:])], iter(read, b""), [b"\n"]):
+            if chunk:
+                run.apply_csv(chunk.replace(b"\r", b"\n") if has_bare_returns else chunk)
+                yield
         run.apply_csv(b"")
-        yield
 
     lines = read().splitlines(keepends=True)
     number, separator, names = _find_header(lines)
     run.start_csv(ord(separator), read_header(names), number)
-    return names, steps(b"".join(lines[number:]) or read())
+    return names, steps()
 
 
 def _find_header(lines: list[bytes]) -> tuple[int, str, Names]:

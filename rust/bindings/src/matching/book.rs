@@ -8,7 +8,7 @@ use crossbook_core::matching::{
 };
 use pyo3::exceptions::{PyOverflowError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyTuple};
 
 use super::enums::Member;
 use super::records::{COST, DEPTH_LEVEL, OPEN_ORDER, QUEUE_PLACE, UNCROSSING};
@@ -109,7 +109,7 @@ impl OrderBook {
     ///
     /// It trades at no worse than `worst_price`. A buy spends at most `spend_cap`, in ticks x lots.
     #[pyo3(signature = (
-        order_id, side, quantity, time_in_force=Member(TimeInForce::Ioc), *, owner=None,
+        order_id, side, quantity, time_in_force=Member(TimeInForce::Gtc), *, owner=None,
         self_trade=Member(SelfTrade::Allow), worst_price=None, spend_cap=None, stop_price=None,
         expires_at=None,
     ))]
@@ -312,6 +312,10 @@ impl OrderBook {
         self.copy()
     }
 
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        (py.get_type::<Self>(), (), self.__getstate__(py)).into_pyobject(py)
+    }
+
     fn __getstate__<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
         PyBytes::new(py, &self.0.snapshot())
     }
@@ -359,5 +363,5 @@ fn open_order(py: Python<'_>, OpenOrder { order, visible }: OpenOrder) -> PyResu
     let (mode, stop) = (Member(it.self_trade), it.stop_price);
     let tail = (mode, it.post_only, it.expires_at, it.display, stop, it.worst_price, it.spend_cap);
     let fields = head.into_pyobject(py)?.add(tail)?;
-    OPEN_ORDER.make(py, fields.cast_into::<pyo3::types::PyTuple>()?)
+    OPEN_ORDER.make(py, fields.cast_into::<PyTuple>()?)
 }

@@ -20,7 +20,7 @@ pub trait Twinned: Copy + 'static {
 }
 
 /// Converts to a member of the twin, and from a member or its value in any letter case.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Member<T>(pub T);
 
 impl<T: Twinned> Member<T> {

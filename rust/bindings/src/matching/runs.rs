@@ -19,7 +19,7 @@ fn grid(tick_size: &str, lot_size: &str) -> PyResult<Grid> {
         let error = |error| CrossbookError::new_err(format!("the {name} size {text:?} {error}"));
         text.parse::<Step>().map_err(error)
     };
-    Ok(Grid { tick: step("tick", tick_size)?, lot: step("lot", lot_size)? })
+    Ok(Grid { tick: step("tick", tick_size)?, lot: step("lot", lot_size)?, is_continental: false })
 }
 
 fn views(columns: &[InputColumn], rows: usize) -> PyResult<Vec<(Field, Column<'_>)>> {
@@ -109,11 +109,14 @@ impl FileRun {
     fn start_csv(&mut self, separator: u8, header: Vec<Option<String>>, line: u32) -> PyResult<()> {
         let header = header.iter().map(|name| name.as_deref().map(field).transpose());
         let header = header.collect::<PyResult<Vec<_>>>()?;
+        // Spreadsheets separate with semicolons where the comma is the decimal mark.
+        let grid = Grid { is_continental: separator == b';', ..self.matcher.runner.grid() };
+        self.matcher.runner = Runner::new(grid, 1);
         self.csv = Some(CsvReader::new(separator, &header, line.into()));
         Ok(())
     }
 
-    /// Apply the rows that these bytes complete. Empty bytes end the file.
+    /// Apply the rows that these bytes complete. Empty bytes, after a line end, end the file.
     fn apply_csv(&mut self, py: Python<'_>, mut data: &[u8]) -> PyResult<()> {
         let Self { csv: Some(csv), matcher } = self else {
             return Err(PyValueError::new_err("no CSV has been started"));

@@ -288,6 +288,8 @@ impl Store {
     #[inline(always)]
     fn unlink(&mut self, slot: Slot) -> Node {
         let node @ Node { previous, next, .. } = *self.node(slot);
+        // Reads miss the cache together and early, where the writes below would miss in turn.
+        std::hint::black_box(self.node(previous).level ^ self.node(next).level);
         let level = self.level_mut(node.lane, node.level);
         level.head = select_unpredictable(previous == END, next, level.head);
         level.tail = select_unpredictable(next == END, previous, level.tail);

@@ -1,5 +1,7 @@
 //! What the text of one cell means.
 
+use std::borrow::Cow;
+
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
@@ -50,6 +52,8 @@ pub struct Grid {
     pub tick: Step,
     /// The step of quantities.
     pub lot: Step,
+    /// Whether the source may be one that writes a thousand as `1.000`.
+    pub is_continental: bool,
 }
 
 /// Why a cell cannot be read. Each message completes "the value …".
@@ -61,8 +65,8 @@ pub(super) enum CellError {
     Negative,
     #[error("is not a multiple of the {0} size, {1}; set the {0} size that the orders use")]
     OffGrid(&'static str, Step),
-    #[error("has a comma that may separate thousands; write it without, and with a decimal point")]
-    Comma,
+    #[error("may have a thousands separator or a decimal mark; write it so that it cannot be both")]
+    Ambiguous,
     #[error("has an exponent, so a spreadsheet may have rounded it; save the column as text")]
     Exponent,
     #[error(transparent)]
@@ -119,7 +123,15 @@ impl Field {
             Self::OrderId => order_id(text),
             Self::Owner => Ok(owner(text)),
             Self::Time | Self::ExpiresAt => word(time(text), "a whole number or an ISO 8601 time"),
-            _ => amount(text, self.step(grid).expect("the other fields are amounts")),
+            _ => {
+                let (name, step) = self.step(grid).expect("the other fields are amounts");
+                count(&with_decimal_point(text, step, grid)?, step).map_err(|error| match error {
+                    CellError::Decimal(DecimalError::OffGrid(step)) => {
+                        CellError::OffGrid(name, step)
+                    }
+                    other => other,
+                })
+            }
         };
         value.map(Some)
     }
@@ -153,22 +165,34 @@ fn order_id(text: &[u8]) -> Result<u64, CellError> {
     if text.contains(&b'e') || text.contains(&b'E') { Err(CellError::Exponent) } else { Ok(id) }
 }
 
-fn amount(text: &[u8], (name, step): (&'static str, Step)) -> Result<u64, CellError> {
-    let counted = match text.iter().position(|&byte| byte == b',') {
-        None => count(text, step),
-        Some(comma) => {
-            let (whole, fraction) = (&text[..comma], &text[comma + 1..]);
-            let may_be_thousands = fraction.len() == 3 && whole.len() <= 3 && whole != b"0";
-            if may_be_thousands || text.contains(&b'.') || fraction.contains(&b',') {
-                return Err(CellError::Comma);
-            }
-            count(&[whole, fraction].join(&b'.'), step)
-        }
+/// An amount with no thousands separators, and with a point for any decimal comma.
+fn with_decimal_point(text: &[u8], step: Step, grid: Grid) -> Result<Cow<'_, [u8]>, CellError> {
+    let is_mark = |byte: &u8| b".,".contains(byte);
+    let is_plain =
+        if grid.is_continental { !text.iter().any(is_mark) } else { !text.contains(&b',') };
+    if is_plain {
+        return Ok(text.into());
+    }
+    let marks: Vec<u8> = text.iter().copied().filter(is_mark).collect();
+    let parts: Vec<&[u8]> = text.split(is_mark).collect();
+    let are_groups = |parts: &[&[u8]]| {
+        matches!(parts[0], [b'1'..=b'9', more @ ..] if more.len() < 3)
+            && parts[1..].iter().all(|group| group.len() == 3)
     };
-    counted.map_err(|error| match error {
-        CellError::Decimal(DecimalError::OffGrid(step)) => CellError::OffGrid(name, step),
-        other => other,
-    })
+    let has_three_places = step.text(1).split_once('.').is_some_and(|(_, it)| it.len() >= 3);
+    let whole_parts = match marks[..] {
+        [_] if are_groups(&parts) && !(grid.is_continental && has_three_places) => {
+            return Err(CellError::Ambiguous);
+        }
+        [] | [_] => 1,
+        [first, .., last] => parts.len() - usize::from(first != last),
+    };
+    let (whole, fraction) = parts.split_at(whole_parts);
+    let is_grouped = are_groups(whole) && marks[..whole_parts - 1].iter().all(|&it| it == marks[0]);
+    if whole_parts > 1 && !is_grouped {
+        return Err(DecimalError::Malformed.into());
+    }
+    Ok([whole.concat(), fraction.concat()].join(&b'.').into())
 }
 
 /// A number stands for itself, and a name for its hash, which is the same in every table.

@@ -19,6 +19,9 @@ pub enum CsvError {
     /// It passes a limit.
     #[error("the row passes 64 KiB or 16,384 cells; look for an unclosed quotation mark")]
     TooLong,
+    /// It would swallow the rows after it.
+    #[error("the file ends inside a quotation; look for an unclosed quotation mark above")]
+    Unclosed,
     /// Its values may have slipped into the wrong columns.
     #[error("the row has more values than the header has columns; look for a stray separator")]
     TooManyCells,
@@ -62,13 +65,15 @@ impl CsvReader {
 
     /// Starts a new batch, and fills it from the front of `input` until either runs out.
     ///
-    /// An empty `input` ends the file. After an error the batch has the rows before the bad one.
+    /// An empty `input` ends the file, and must follow a line end. After an error the batch has the
+    /// rows before the bad one.
     pub fn read(&mut self, input: &mut &[u8]) -> Result<(), CsvError> {
         self.data.copy_within(self.row_start..self.filled, 0);
         self.filled -= std::mem::take(&mut self.row_start);
         self.lines.clear();
         self.columns.iter_mut().for_each(|(.., spans)| spans.clear());
 
+        let is_end = input.is_empty();
         loop {
             let output = &mut self.data[self.filled..self.row_start + ROW_BYTES_MAX];
             let (result, read, written, ended) =
@@ -78,13 +83,13 @@ impl CsvReader {
             self.filled += written;
             self.cells += ended;
             match result {
+                ReadRecordResult::Record if is_end => return self.fail(CsvError::Unclosed),
                 ReadRecordResult::Record => {
-                    self.end_row(self.line() - u64::from(passed_line_end))?
+                    self.end_row(self.reader.line() - u64::from(passed_line_end))?
                 }
                 ReadRecordResult::InputEmpty | ReadRecordResult::End => return Ok(()),
                 ReadRecordResult::OutputFull | ReadRecordResult::OutputEndsFull => {
-                    self.lines.push(self.line());
-                    return Err(CsvError::TooLong);
+                    return self.fail(CsvError::TooLong);
                 }
             }
             if input.is_empty() || self.row_start >= BATCH_BYTES || self.rows() == BATCH_ROWS {
@@ -113,8 +118,9 @@ impl CsvReader {
         self.lines[row]
     }
 
-    fn line(&self) -> u64 {
-        self.reader.line()
+    fn fail(&mut self, error: CsvError) -> Result<(), CsvError> {
+        self.lines.push(self.reader.line());
+        Err(error)
     }
 
     #[inline]

@@ -56,7 +56,8 @@ impl Runner {
         Self { block: Box::new(Block::new(grid)), outcome }
     }
 
-    pub(super) fn grid(&self) -> Grid {
+    /// How amounts are written.
+    pub fn grid(&self) -> Grid {
         self.block.grid
     }
 
