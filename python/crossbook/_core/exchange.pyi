@@ -101,6 +101,10 @@ class Record:
         public: bool = False,
     ) -> list[tuple[int, bytes]]:
         """Sequences and events, filtered. `public` gives only trades, with no users or orders."""
+    def pairs(self) -> list[str]:
+        """The names of the pairs that its events concern."""
+    def users(self) -> set[str]:
+        """The users that its events concern."""
     def closed_order(self, sequence: int) -> bytes | None:
         """The order that the event at `sequence` closed."""
     def classic_messages(self, after: int, through: int) -> tuple[int, bytes]:

@@ -1,8 +1,9 @@
 //! Records and answers on their way out.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use crossbook_core::exchange::{self, asset_name};
+use crossbook_core::exchange::{self, Entry, asset_name};
 use crossbook_core::wire::resp::Arguments;
 use crossbook_core::wire::{classic, v1};
 use pyo3::exceptions::PyIndexError;
@@ -70,6 +71,14 @@ impl Record {
             })
             .take(limit.unwrap_or(usize::MAX))
             .collect()
+    }
+
+    fn pairs(&self) -> Vec<&str> {
+        self.0.markets().map(|market| &*market.name).collect()
+    }
+
+    fn users(&self) -> HashSet<&str> {
+        self.0.entries(0).flat_map(Entry::users).collect()
     }
 
     fn closed_order(&self, sequence: u64) -> Option<Vec<u8>> {

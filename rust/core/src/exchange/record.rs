@@ -58,6 +58,14 @@ pub struct Entry<'a> {
     pub request: &'a Request,
 }
 
+impl<'a> Entry<'a> {
+    /// Those whose orders it concerns, or else whose request it answers.
+    pub fn users(self) -> impl Iterator<Item = &'a str> {
+        let sender = self.request.user.as_deref().filter(|_| self.event.pair().is_none());
+        self.event.orders().map(|order| &*order.user).chain(sender)
+    }
+}
+
 impl Record {
     pub(super) fn new(contents: Contents) -> Self {
         let (data, checksum) = seal(&contents, 96 * (contents.events.len() + 1));
@@ -121,6 +129,11 @@ impl Record {
         let markets = &self.contents.markets;
         let found = markets.binary_search_by_key(&pair, |market| market.index);
         &markets[found.expect("a record holds the markets of its events")]
+    }
+
+    /// The markets that its events mention.
+    pub fn markets(&self) -> impl Iterator<Item = &Market> {
+        self.contents.markets.iter().map(|market| &**market)
     }
 
     /// Its requests.

@@ -19,11 +19,8 @@ pub struct Filter<'a> {
 
 impl Filter<'_> {
     /// Whether `entry`, of `record`, is wanted.
-    pub fn admits(&self, record: &Record, Entry { event, request, .. }: Entry) -> bool {
-        let concerns = |user| match event.pair() {
-            Some(_) => event.orders().any(|order| &*order.user == user),
-            None => request.user.as_deref() == Some(user),
-        };
+    pub fn admits(&self, record: &Record, entry @ Entry { event, .. }: Entry) -> bool {
+        let concerns = |user| entry.users().any(|it| it == user);
         let is_in = |name| event.pair().is_some_and(|pair| &*record.market(pair).name == name);
         (!self.trades || matches!(event, Event::Trade(_)))
             && self.user.is_none_or(concerns)
