@@ -18,7 +18,7 @@ from crossbook.runtime.service import background
 REPEATS = 3
 CALLS = 1000
 # By the number of clients: frames, and frames a second.
-LOADS = {1: (3000, 2000), 100: (60, 50)}
+LOADS = {1: (1000, 500), 100: (60, 30)}
 
 
 def relayed(message, number):
@@ -53,14 +53,15 @@ UNARY = {
 }
 
 
-async def per_message_us(rig, method, clients, kind, shows):
+async def per_frame_us(rig, method, clients, kind, shows):
+    """For each frame and client. The rates are low enough that few frames are conflated."""
     count, rate = LOADS[clients]
     numbers, frames = getattr(rig, kind)(count)
     async with rig.clients(method, [b""] * clients) as received:
         start_s = rig.cpu_s()
         await rig.send(frames, rate)
         await until(lambda: all(any(shows(m, numbers[-1]) for _, m in it[-5:]) for it in received))
-        return (rig.cpu_s() - start_s) / sum(len(it) - 1 for it in received) * 1e6
+        return (rig.cpu_s() - start_s) / count / clients * 1e6
 
 
 async def per_call_us(rig, method, clients, request, is_right):
@@ -99,16 +100,16 @@ async def calls(rig, relay):
             )
     for (method, (kind, shows)), clients in product(STREAMS.items(), LOADS):
         await side_by_side(
-            f"{method.rpartition('/')[2]}, a message, {clients} client(s)",
-            partial(per_message_us, rig, method, clients, kind, shows),
-            partial(per_message_us, relay, "/Relay/Shared", clients, kind, relayed),
+            f"{method.rpartition('/')[2]}, a frame, {clients} client(s)",
+            partial(per_frame_us, rig, method, clients, kind, shows),
+            partial(per_frame_us, relay, "/Relay/Shared", clients, kind, relayed),
         )
 
 
 async def stalled_client(rig):
     """One client of 100 asks for deep books, and reads none of them."""
     method, (kind, shows) = V1 + "StreamBook", STREAMS[V1 + "StreamBook"]
-    others = partial(per_message_us, rig, method, 100, kind, shows)
+    others = partial(per_frame_us, rig, method, 100, kind, shows)
 
     async def others_beside_it():
         async with rig.channel(("grpc.http2.bdp_probe", 0)) as channel:
@@ -126,40 +127,7 @@ async def stalled_client(rig):
     report("growth over 10,000 unread books", max(0, *growth), "B")
 
 
-async def per_frame_us(rig, frames):
-    start_s = rig.cpu_s()
-    await rig.send(frames, 5000)
-    return (rig.cpu_s() - start_s) / len(frames) * 1e6
-
-
-async def instruments(rig, relay, count):
-    """Whole books of 20 levels, to each instrument in turn, with no client."""
-    book = {"bids": grpc_rig.levels(100, -0.25, 20), "asks": grpc_rig.levels(101, 0.25, 20)}
-    ids = iter(range(1, 10**9))
-
-    def frames():
-        streams = (f"a{n % count}usdt@depth20@100ms" for n in range(10_000))
-        return [grpc_rig.wrap(stream, {"lastUpdateId": next(ids)} | book) for stream in streams]
-
-    async with relay.clients("/Relay/Shared", [b"idle"]), rig.channel() as channel:
-        await rig.send(frames(), 5000)
-        await side_by_side(
-            f"{count} instruments, a frame",
-            lambda: per_frame_us(rig, frames()),
-            lambda: per_frame_us(relay, frames()),
-        )
-        listed = v1.ListFeedsResponse.FromString(await channel.unary_unary(V1 + "ListFeeds")(b""))
-    states = [feed.state for each in listed.instruments for feed in each.feeds]
-    assert states == [v1.FEED_STATE_LIVE] * count
-    report(f"{count} instruments, memory", rig.process.memory_info().rss, "B")
-
-
 def main():
-    with grpc_rig.relay() as relay:
-        with grpc_rig.aggregator() as rig:
-            uvloop.run(stalled_client(rig))
-            uvloop.run(calls(rig, relay))
-        for count in (50, 500):
-            markets = [f"binance:A{n}/USDT" for n in range(count)]
-            with grpc_rig.aggregator("--feed-depth", 20, markets=markets) as rig:
-                uvloop.run(instruments(rig, relay, count))
+    with grpc_rig.relay() as relay, grpc_rig.aggregator() as rig:
+        uvloop.run(stalled_client(rig))
+        uvloop.run(calls(rig, relay))

@@ -15,6 +15,8 @@ from benches.harness import ROOT
 from crossbook.simulation import Firehose
 from tests.support.processes import Service
 
+MARKET = "binance:BTC/USDT"
+RELAY = [sys.executable, ROOT / "benches/peers/grpc_relay.py"]
 CLASSIC = "/orderbook.OrderbookAggregator/BookSummary"
 V1 = "/crossbook.v1.MarketData/"
 
@@ -104,19 +106,18 @@ async def until(condition):
 
 
 @contextlib.contextmanager
-def aggregator(*options, markets=("binance:BTC/USDT",)):
+def aggregator():
     rest = {"/api/v3/depth": json.dumps(SNAPSHOT), "/api/v3/trades": "[]"}
     with (
-        Firehose(*markets, rest=rest) as hose,
-        Service("aggregate", *markets, "--grpc-port", 0, *hose.options, *options) as server,
+        Firehose(MARKET, rest=rest) as hose,
+        Service("aggregate", MARKET, "--grpc-port", 0, *hose.options) as server,
     ):
         yield Rig(hose, server)
 
 
 @contextlib.contextmanager
 def relay():
-    with Firehose("binance:BTC/USDT") as hose:
+    with Firehose(MARKET) as hose:
         url = hose.ws_urls["binance"] + "/stream?streams=btcusdt@depth@100ms"
-        program = [sys.executable, "-m", "benches.peers.grpc_relay"]
-        with Service(url, program=program, cwd=ROOT) as server:
+        with Service(url, program=RELAY) as server:
             yield Rig(hose, server)

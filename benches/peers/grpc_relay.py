@@ -8,16 +8,16 @@ import uvloop
 from websockets.asyncio.client import connect
 
 
-async def main(url):
+async def main(*urls):
     queues = []
 
     async def direct(_request, context):
         """The only client takes the frames straight from the socket."""
         await context.write(b"")
         while True:
-            await context.write(await socket.recv(decode=False))
+            await context.write(await sockets[0].recv(decode=False))
 
-    async def fan_out():
+    async def fan_out(socket):
         while True:
             frame = await socket.recv(decode=False)
             for queue in queues:
@@ -25,7 +25,7 @@ async def main(url):
 
     async def shared(request, context):
         if not readers:
-            readers.append(asyncio.create_task(fan_out()))
+            readers.extend(asyncio.create_task(fan_out(socket)) for socket in sockets)
         queue = asyncio.Queue()
         if request != b"idle":
             queues.append(queue)
@@ -47,11 +47,11 @@ async def main(url):
     }
     server = grpc.aio.server(handlers=[grpc.method_handlers_generic_handler("Relay", methods)])
     port = server.add_insecure_port("127.0.0.1:0")
-    async with connect(url, compression=None, ping_interval=None) as socket:
-        await server.start()
-        print(f"grpc://localhost:{port}", flush=True)
-        await server.wait_for_termination()
+    sockets = [await connect(url, compression=None, ping_interval=None) for url in urls]
+    await server.start()
+    print(f"grpc://localhost:{port}", flush=True)
+    await server.wait_for_termination()
 
 
 if __name__ == "__main__":
-    uvloop.run(main(sys.argv[1]))
+    uvloop.run(main(*sys.argv[1:]))

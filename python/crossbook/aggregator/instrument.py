@@ -57,10 +57,13 @@ class Instrument(Consolidation):
         self._candles = SharedTopics[CandleSeries]()
 
     def follow(self, market: Market) -> None:
-        """Consolidate `market` too."""
+        """Take the book and the trades of `market` too."""
         self._include(market)
         market.on_book.append(self._book_changed)
         self.tape.follow(market)
+
+    def follow_vwap(self, market: Market) -> None:
+        """Count the trades of `market` in the VWAP."""
         part = MarketVwap(market, self.vwap.window.span, self.now_ns)
         self.vwap.include(part)
         part.on_change.append(partial(self._vwap_changed, part))

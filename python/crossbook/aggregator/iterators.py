@@ -75,7 +75,7 @@ def trades(*names: str, **source: Unpack[Source]) -> Updates[Trade]:
     def follow(instrument: Instrument, emit: _Emit[Trade]) -> None:
         instrument.tape.on_trade.append(emit)
 
-    settings = AggregatorSettings(books=False, backfill=False, aliases=source.pop("aliases", {}))
+    settings = AggregatorSettings(books=False, vwap=False, aliases=source.pop("aliases", {}))
     return Updates(names, source, settings, follow, key=None)
 
 

@@ -35,8 +35,8 @@ class AggregatorSettings:
     window: Span = field(default_factory=lambda: Span.parse(200))
     books: bool = True
     trades: bool = True
-    backfill: bool = True
-    """Whether to fetch past trades for the VWAP windows."""
+    vwap: bool = True
+    """Whether trades also fill VWAP windows, which costs REST requests."""
 
 
 class Aggregator:
@@ -69,8 +69,7 @@ class Aggregator:
     async def run(self) -> None:
         """Follow the feeds until cancelled, or to the end of a replay."""
         parts = [part for each in self.instruments.values() for part in each.vwap.parts]
-        wanted = self.settings.trades and self.settings.backfill
-        async with background(*(backfill(self.feeds, part) for part in parts if wanted)):
+        async with background(*(backfill(self.feeds, part) for part in parts)):
             await self.feeds.run()
 
     def instrument(self, name: str = "") -> Instrument:
@@ -93,15 +92,18 @@ class Aggregator:
 
     def _add(self, market: Market) -> None:
         name = self._aliases.apply(market.instrument)
-        if name in self.instruments:
-            self.instruments[name].follow(market)
-            return
+        instrument = self.instruments.get(name) or self._create(name)
+        instrument.follow(market)
+        if self.settings.trades and self.settings.vwap:
+            instrument.follow_vwap(market)
+
+    def _create(self, name: str) -> Instrument:
         for other in self.instruments:
             if alias := lookalike_alias(other, name):
                 log.warning("%s and %s are two books; --alias %s merges them", other, name, alias)
         instrument = Instrument(name, self.settings.fees, self.settings.window, self.feeds.now_ns)
-        instrument.follow(market)
         self.instruments[name] = instrument
         self.feeds.on_tick.append(instrument.tick)
         for follower in self._followers:
             follower(instrument)
+        return instrument

@@ -170,7 +170,7 @@ def export(
         raise CrossbookError("--interval samples books; leave it out for trades")
     interval_ns = parse_duration_ns(interval) if interval else None
     settings = AggregatorSettings(
-        depth=depth, aliases=_aliases(alias), books=books, trades=not books
+        depth=depth, aliases=_aliases(alias), books=books, trades=not books, vwap=False
     )
 
     async def write() -> int:
