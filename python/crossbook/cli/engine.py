@@ -42,7 +42,7 @@ _Journal = Annotated[
         metavar="URL",
     ),
 ]
-_MinReplicas = Annotated[
+MinReplicas = Annotated[
     int | None,
     option(
         "--min-replicas",
@@ -51,12 +51,15 @@ _MinReplicas = Annotated[
         show_default="1 where Redis is replicated",
     ),
 ]
-_AssumeDurable = Annotated[
+AssumeDurable = Annotated[
     bool,
     option(
         "--assume-durable",
         "State that a Redis which hides its settings syncs every write and evicts nothing.",
     ),
+]
+_LeaseMs = Annotated[
+    int, option("--lease-ms", "Silence of the leader after which a standby takes over.", min=100)
 ]
 _AdvertiseUrl = Annotated[
     str | None, option("--advertise-url", "Where other machines reach this engine.", metavar="URL")
@@ -78,8 +81,9 @@ def engine(
     retention: _Retention = None,
     snapshot_events: _SnapshotEvents = 500_000,
     journal: _Journal = None,
-    min_replicas: _MinReplicas = None,
-    assume_durable: _AssumeDurable = False,
+    min_replicas: MinReplicas = None,
+    assume_durable: AssumeDurable = False,
+    lease_ms: _LeaseMs = 1250,
     shard: Shard = "main",
     advertise_url: _AdvertiseUrl = None,
     log_json: LogJson = False,
@@ -103,6 +107,7 @@ def engine(
         journal_url=journal,
         min_replicas=min_replicas,
         assume_durable=assume_durable,
+        lease_ms=lease_ms,
     )
     http = HttpSettings(
         exposure=Exposure(host, token, tls_cert, tls_key),

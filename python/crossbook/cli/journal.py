@@ -8,20 +8,27 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crossbook.cli.engine import Data, Shard
+from crossbook.cli import shards
+from crossbook.cli.engine import AssumeDurable, Data, MinReplicas, Shard
 from crossbook.cli.options import option
 from crossbook.errors import CrossbookError
 
 if TYPE_CHECKING:
-    from crossbook.engine.journal.sqlite import SqliteJournal
+    from crossbook.engine.journal.interface import Journal
+    from crossbook.engine.settings import EngineSettings
 
 app = typer.Typer()
 journal_app = typer.Typer(
-    help="Check, export and back up an engine's journal.",
+    help="Check, export, back up and move an engine's journal.",
     epilog="Example: crossbook journal verify",
     no_args_is_help=True,
 )
 app.add_typer(journal_app, name="journal")
+app.add_typer(shards.app)
+
+_Url = Annotated[
+    str | None, option("--journal", "The Redis that holds it, if not the folder.", metavar="URL")
+]
 
 
 class Format(enum.StrEnum):
@@ -32,11 +39,13 @@ class Format(enum.StrEnum):
 
 
 @journal_app.command(epilog="Example: crossbook journal verify --data /var/lib/crossbook")
-def verify(data: Data = None, shard: Shard = "main") -> None:
+def verify(
+    data: Data = None, shard: Shard = "main", url: _Url = None, min_replicas: MinReplicas = None
+) -> None:
     """Check every record and the snapshot, by matching every order again. The engine may run."""
     from crossbook.engine.journal import audit
 
-    async def check(journal: SqliteJournal) -> None:
+    async def check(journal: Journal) -> None:
         journal.check_file()
         found = await audit.verify(journal)
         print(
@@ -44,13 +53,15 @@ def verify(data: Data = None, shard: Shard = "main") -> None:
             f"{found.last_sequence}, {found.open_orders} open orders"
         )
 
-    _with_journal(data, shard, check)
+    _with_journal(_settings(data, shard, url, min_replicas), check)
 
 
 @journal_app.command(epilog="Example: crossbook journal export --format csv > trades.csv")
 def export(
     data: Data = None,
     shard: Shard = "main",
+    url: _Url = None,
+    min_replicas: MinReplicas = None,
     format: Annotated[
         Format, option("--format", "Of the output.", case_sensitive=False)
     ] = Format.CSV,
@@ -62,7 +73,9 @@ def export(
     from crossbook.engine.journal.export import write_csv, write_json_lines
 
     write = write_csv if format is Format.CSV else write_json_lines
-    _with_journal(data, shard, lambda journal: write(journal, after, sys.stdout))
+    _with_journal(
+        _settings(data, shard, url, min_replicas), lambda journal: write(journal, after, sys.stdout)
+    )
 
 
 @journal_app.command(epilog="Example: crossbook journal backup /backups/monday")
@@ -70,50 +83,87 @@ def backup(
     folder: Annotated[Path, typer.Argument(help="A new data folder for the copy.")],
     data: Data = None,
     shard: Shard = "main",
+    url: _Url = None,
+    min_replicas: MinReplicas = None,
 ) -> None:
     """Copy the journal and verify the copy. The engine may run. Restore with --data FOLDER."""
     from crossbook.engine.journal.backup import back_up
 
-    async def copy(journal: SqliteJournal) -> None:
+    async def copy(journal: Journal) -> None:
         print(f"backed up to sequence {await back_up(journal, folder)} in {folder}")
 
-    _with_journal(data, shard, copy)
+    _with_journal(_settings(data, shard, url, min_replicas), copy)
 
 
 @journal_app.command(epilog="Example: crossbook journal rebuild --data /var/lib/crossbook")
-def rebuild(data: Data = None, shard: Shard = "main") -> None:
+def rebuild(
+    data: Data = None, shard: Shard = "main", url: _Url = None, min_replicas: MinReplicas = None
+) -> None:
     """Make the snapshot and the index again from the records. The engine must be stopped."""
     from crossbook.engine.journal import audit
 
-    async def remake(journal: SqliteJournal) -> None:
+    async def remake(journal: Journal) -> None:
         print(f"rebuilt up to sequence {await audit.rebuild(journal)}")
 
-    _with_journal(data, shard, remake, read_only=False)
+    _with_journal(_settings(data, shard, url, min_replicas), remake, write=True)
+
+
+@journal_app.command(epilog="Example: crossbook journal move --to redis://localhost:6379")
+def move(
+    to: Annotated[
+        str | None, option("--to", "Move the folder's journal into this Redis.", metavar="URL")
+    ] = None,
+    source: Annotated[
+        str | None, option("--from", "Move this Redis's journal into the folder.", metavar="URL")
+    ] = None,
+    data: Data = None,
+    shard: Shard = "main",
+    min_replicas: MinReplicas = None,
+    assume_durable: AssumeDurable = False,
+) -> None:
+    """Move a journal between a data folder and Redis. Its engines must be stopped."""
+    import asyncio
+
+    from crossbook.engine.failover.maintenance import move_to_redis, move_to_sqlite
+    from crossbook.runtime.logs import redact
+
+    if bool(to) == bool(source):
+        raise CrossbookError("give either --to URL or --from URL")
+    settings = _settings(data, shard, to or source, min_replicas, assume_durable=assume_durable)
+    sequence = asyncio.run((move_to_redis if to else move_to_sqlite)(settings))
+    how = f"with --journal {redact(to)}" if to else "without --journal"
+    print(f"moved up to sequence {sequence}; start the engine {how}")
+
+
+def _settings(
+    data: Path | None,
+    shard: str,
+    url: str | None,
+    min_replicas: int | None,
+    *,
+    assume_durable: bool = False,
+) -> EngineSettings:
+    from crossbook.engine.folder import data_folder
+    from crossbook.engine.settings import EngineSettings
+
+    return EngineSettings(
+        folder=data_folder(data, shard),
+        shard=shard,
+        journal_url=url,
+        min_replicas=min_replicas,
+        assume_durable=assume_durable,
+    )
 
 
 def _with_journal(
-    data: Path | None,
-    shard: str,
-    job: Callable[[SqliteJournal], Awaitable[None]],
-    *,
-    read_only: bool = True,
+    settings: EngineSettings, job: Callable[[Journal], Awaitable[None]], *, write: bool = False
 ) -> None:
     import asyncio
-    import contextlib
 
-    from crossbook.engine.folder import JOURNAL_NAME, data_folder, occupy
-    from crossbook.engine.journal.sqlite import SqliteJournal
-
-    folder = data_folder(data, shard)
-    if not (folder / JOURNAL_NAME).exists():
-        raise CrossbookError(f"{folder} holds no journal; name the engine's folder with --data")
+    from crossbook.engine.journals import open_journal
 
     async def work() -> None:
-        journal = SqliteJournal(folder / JOURNAL_NAME, read_only=read_only)
-        try:
+        async with open_journal(settings, write=write) as journal:
             await job(journal)
-        finally:
-            await journal.close()
 
-    with contextlib.nullcontext() if read_only else occupy(folder):
-        asyncio.run(work())
+    asyncio.run(work())

@@ -7,8 +7,10 @@ from pathlib import Path
 from crossbook._core.exchange import RECEIPT_LIFE_NS
 from crossbook.errors import CrossbookError
 
+DEFAULT_SHARD = "main"
 STREAM_LENGTH = 200_000
 SNAPSHOT_EVENTS = 500_000
+LEASE_MS = 1250
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +18,7 @@ class EngineSettings:
     """The options of `crossbook engine`, apart from those of HTTP."""
 
     folder: Path
-    shard: str = "main"
+    shard: str = DEFAULT_SHARD
     redis_url: str | None = field(default=None, repr=False)
     stream_length: int = STREAM_LENGTH
     """About how many events the Redis stream keeps."""
@@ -30,6 +32,8 @@ class EngineSettings:
     """How many replicas must have a record. None chooses by how Redis is set up."""
     assume_durable: bool = False
     """Whether to trust a Redis that hides its settings."""
+    lease_ms: int = LEASE_MS
+    """For how long a leader may be silent before a standby takes over."""
 
     def __post_init__(self) -> None:
         # The name goes into Redis keys and a path.

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from crossbook._core.exchange import Commands
 from crossbook.engine.sequencer import Sequencer
 from crossbook.errors import CrossbookError
 
@@ -22,6 +23,9 @@ class Shards:
 
     async def claim(self, base: str, quote: str) -> None:
         """Reserve a pair for this shard, or raise `ElsewhereError`. Then add it at once."""
+
+    def sift(self, commands: Commands) -> None:
+        """Drop the classic messages that another shard will act on or refuse."""
 
     def check_owner(self, pair_id: str) -> None:
         """Raise `ElsewhereError` if another shard made this id."""

@@ -1,15 +1,15 @@
 """A verified copy of a journal, in a data folder of its own."""
 
-import os
 from pathlib import Path
 
-from crossbook.engine.folder import JOURNAL_NAME, occupy
+from crossbook.engine.folder import JOURNAL_NAME, occupy, sync_folder
 from crossbook.engine.journal.audit import verify
+from crossbook.engine.journal.interface import Journal
 from crossbook.engine.journal.sqlite import SqliteJournal
 from crossbook.errors import CrossbookError
 
 
-async def back_up(journal: SqliteJournal, folder: Path) -> int:
+async def back_up(journal: Journal, folder: Path) -> int:
     """Returns the copy's last sequence. It gets its name only once it is whole and on disk."""
     final, draft = folder / JOURNAL_NAME, folder / f"{JOURNAL_NAME}.partial"
     with occupy(folder):
@@ -25,7 +25,5 @@ async def back_up(journal: SqliteJournal, folder: Path) -> int:
         finally:
             await copy.close()
         draft.rename(final)
-        descriptor = os.open(folder, os.O_RDONLY)
-        os.fsync(descriptor)
-        os.close(descriptor)
+        sync_folder(folder)
     return findings.last_sequence

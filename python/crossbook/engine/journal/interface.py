@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
 from typing import Protocol
 
 from crossbook._core.exchange import DamagedError, Record
@@ -23,7 +24,7 @@ class Journal(Protocol):
         """Store the next record, and return only when it would survive a crash."""
 
     async def read(self, after: int, size: int) -> list[bytes]:
-        """The first records that end past the sequence `after`, until they hold `size` bytes."""
+        """The first records that end past the sequence `after`, no more than fill `size` bytes."""
 
     async def trimmed_through(self) -> int:
         """The last sequence that `trim` has removed, or 0."""
@@ -57,6 +58,12 @@ class Journal(Protocol):
 
     async def close(self) -> None:
         """Release the storage."""
+
+    def check_file(self) -> None:
+        """Raise `DamagedJournalError` if the storage finds fault with its own structures."""
+
+    async def copy_to(self, path: Path) -> None:
+        """Write all of it, as of one moment, to a new SQLite journal."""
 
 
 def new_origin() -> int:

@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import logging
 import socket
+import time
 from collections.abc import AsyncIterator
 
 from crossbook.engine import metrics
@@ -20,8 +21,11 @@ from crossbook.engine.redis.publishers import (
     read_cursors,
     write_cursors,
 )
+from crossbook.engine.redis.shards import RedisShards
 from crossbook.engine.sequencer import Sequencer
 from crossbook.engine.settings import EngineSettings
+from crossbook.engine.terms import Term
+from crossbook.errors import CrossbookError
 from crossbook.runtime import redis
 from crossbook.runtime.backoff import Backoff
 from crossbook.runtime.service import background
@@ -32,27 +36,41 @@ SUBSCRIBER_GRACE_S = 3.0
 """How long subscribers have to return after an outage, since pub/sub keeps nothing for them."""
 NOTE_CURSOR_EVERY_S = 1.0
 DRAIN_S = 10.0
+LEASE_MS = 5000
+"""For an engine with no standby, which nobody is waiting to replace."""
 
 
 class RedisGateway:
     """Takes orders from Redis and publishes events to it, whenever it is there."""
 
-    def __init__(self, settings: EngineSettings, sequencer: Sequencer, history: History) -> None:
-        assert settings.redis_url
-        self._url, self._stream_length = settings.redis_url, settings.stream_length
+    def __init__(
+        self,
+        settings: EngineSettings,
+        term: Term,
+        sequencer: Sequencer,
+        history: History,
+        shards: RedisShards,
+    ) -> None:
+        self._url, self._stream_length = shards.address.url, settings.stream_length
         self._sequencer, self._journal = sequencer, sequencer.journal
+        self._term, self._shards = term, shards
         self._keys = names.Keys(settings.shard)
-        place = repr((socket.gethostname(), settings.folder, self._journal.origin))
-        self._lease = Lease(self._keys, hashlib.sha256(place.encode()).hexdigest()[:16])
+        if term.lease:
+            self._owner, self._lease_ms = term.lease.owner, settings.lease_ms
+        else:
+            # The same after a restart in the same folder, which then need not wait.
+            place = repr((socket.gethostname(), settings.folder, self._journal.origin))
+            self._owner, self._lease_ms = hashlib.sha256(place.encode()).hexdigest()[:16], LEASE_MS
         self._channels, self._stream = self._publishers = [
-            Publisher(output, history, self._keys, self._lease)
+            Publisher(output, history, self._keys)
             for output in (CHANNELS, event_stream(settings.stream_length))
         ]
         for publisher in self._publishers:
             metrics.JOURNAL_LAG.labels(publisher.name).set_function(
                 lambda it=publisher: sequencer.sequence - it.cursor  # type: ignore[misc]
             )
-        self._is_connected = self._had_outage = False
+        self._is_connected = False
+        self._had_outage = bool(term.lease) and term.is_resumed
         self._tried, self._stopping, self._ended = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     def published(self) -> int:
@@ -65,7 +83,13 @@ class RedisGateway:
         self._channels.cursor = await self._journal.load_published()
         async with background(self._stay_connected(), self._note_cursor()):
             await self._tried.wait()
-            yield
+            try:
+                yield
+            except BaseException:
+                if self._is_connected:
+                    metrics.REDIS_RECONNECTS.inc()
+                    log.warning("dropped the subscription to %s", names.INCOMING_ORDERS)
+                raise
             self._stopping.set()
             if self._is_connected:
                 with contextlib.suppress(TimeoutError):
@@ -76,8 +100,9 @@ class RedisGateway:
         backoff = Backoff(0.05, 0.5)
         while not self._stopping.is_set():
             try:
-                async with connect(self._url) as link, background(link.watch()):
-                    await self._serve(link)
+                url = await self._shards.address.locate(self._keys.lease)
+                async with connect(url) as link, background(link.watch()):
+                    await self._serve(url, link)
             except redis.FAILURES as error:
                 if self._is_connected:
                     metrics.REDIS_RECONNECTS.inc()
@@ -92,23 +117,50 @@ class RedisGateway:
                 await asyncio.sleep(backoff.next_s())
         self._ended.set()
 
-    async def _serve(self, link: Link) -> None:
+    async def _serve(self, url: str, link: Link) -> None:
         # Checked first as well, so that a wrong folder gets its own error and takes no lease.
-        await read_cursors(link, self._keys, self._journal.origin, self._sequencer.sequence)
-        await self._lease.take(link)
-        await self._find_cursors(link)
-        outputs = self._publish_channels(link), self._stream.run(link), self._lease.keep(link)
-        async with background(*outputs):
-            await self._take_orders()
+        await self._read_cursors(link)
+        lease = await self._take_lease(link)
+        await self._find_cursors(link, lease)
+        outputs = self._publish_channels(link, lease), self._stream.run(link, lease)
+        async with background(*outputs, self._keep(link, lease)), self._shards.running():
+            await self._take_orders(url)
             await self._sequencer.drain()
             while self.published() < self._sequencer.sequence:
                 await asyncio.sleep(0.005)
-        await self._lease.release(link)
+        if lease is not self._term.lease:
+            await lease.release(link)
 
-    async def _take_orders(self) -> None:
+    async def _take_lease(self, link: Link) -> Lease:
+        """The journal's own, if that is on this server too. Else outwait a dead holder."""
+        if origin := await link.call("HGET", self._keys.journal, "origin"):
+            if self._term.lease and int(origin, 16) == self._journal.origin:
+                return self._term.lease
+            raise CrossbookError(
+                f"Redis at {self._url} holds a journal for this shard; "
+                "name it with --journal, or use another --shard"
+            )
+        lease = Lease(self._keys, self._owner, self._lease_ms)
+        deadline = time.monotonic() + lease.life_s + lease.renew_every_s
+        while not (self._term.is_valid() and await lease.try_take(link)):
+            if time.monotonic() > deadline and not self._term.lease:
+                raise CrossbookError(
+                    f"another engine holds {lease.key}; stop it, or use another --shard"
+                )
+            await asyncio.sleep(0.05)
+        return lease
+
+    async def _keep(self, link: Link, lease: Lease) -> None:
+        """Renew until cancelled, and notice a link that has gone silent."""
+        while True:
+            await asyncio.sleep(lease.renew_every_s)
+            is_ours_to_renew = lease is not self._term.lease and self._term.is_valid()
+            await (lease.renew(link) if is_ours_to_renew else link.call("PING"))
+
+    async def _take_orders(self, url: str) -> None:
         """Until told to stop."""
-        async with connect(self._url) as subscriber, connect(self._url) as reader:
-            channel = ChannelIntake(subscriber, self._sequencer)
+        async with connect(url) as subscriber, connect(url) as reader:
+            channel = ChannelIntake(subscriber, self._sequencer, self._shards.sift)
             stream = read_command_stream(reader, self._keys, self._sequencer)
             async with background(subscriber.watch(), channel.run(), stream):
                 await channel.subscribe()
@@ -118,19 +170,28 @@ class RedisGateway:
                 await self._stopping.wait()
                 await channel.unsubscribe()
 
-    async def _find_cursors(self, link: Link) -> None:
+    async def _read_cursors(self, link: Link) -> tuple[int, int]:
         origin, end = self._journal.origin, self._sequencer.sequence
-        channels, stream = await read_cursors(link, self._keys, origin, end)
+        try:
+            return await read_cursors(link, self._keys, origin, end)
+        except CrossbookError:
+            if not self._term.is_valid():
+                raise ConnectionError("another engine may have taken over") from None
+            raise
+
+    async def _find_cursors(self, link: Link, lease: Lease) -> None:
+        origin, end = self._journal.origin, self._sequencer.sequence
+        channels, stream = await self._read_cursors(link)
         start = await self._journal.trimmed_through()
         self._channels.cursor = max(channels, self._channels.cursor, start)
         # A stream that Redis lost is filled again, as far back as it would have reached.
         self._stream.cursor = max(stream or end - self._stream_length, start)
-        await write_cursors(link, self._keys, origin, self._publishers)
+        await write_cursors(link, self._keys, lease, origin, self._publishers)
 
-    async def _publish_channels(self, link: Link) -> None:
+    async def _publish_channels(self, link: Link, lease: Lease) -> None:
         if self._had_outage or await self._has_unheard_backlog(link):
             await asyncio.sleep(SUBSCRIBER_GRACE_S)
-        await self._channels.run(link)
+        await self._channels.run(link, lease)
 
     async def _has_unheard_backlog(self, link: Link) -> bool:
         """Whether Redis may have restarted while the engine was down too."""

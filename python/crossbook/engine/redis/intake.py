@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 
 from crossbook._core.exchange import Commands, Subscription
 from crossbook.engine.redis.link import Link, pack
@@ -18,10 +19,10 @@ _UNSUBSCRIBED = pack("unsubscribe", INCOMING_ORDERS, extra=1) + b":0\r\n"
 
 
 class ChannelIntake:
-    """Reads `incoming_orders` in bulk."""
+    """Reads `incoming_orders` in bulk. `sift` drops the orders that are for other shards."""
 
-    def __init__(self, link: Link, sequencer: Sequencer) -> None:
-        self._link, self._sequencer = link, sequencer
+    def __init__(self, link: Link, sequencer: Sequencer, sift: Callable[[Commands], None]) -> None:
+        self._link, self._sequencer, self._sift = link, sequencer, sift
         self._subscription = Subscription()
         self._heard = asyncio.Event()
         self._paused = asyncio.Event()
@@ -59,6 +60,7 @@ class ChannelIntake:
         except ValueError as error:
             self._link.fail(str(error))
             return
+        self._sift(commands)
         if commands:
             self._sequencer.post(commands)
             if self._sequencer.is_full and not self._paused.is_set():

@@ -15,7 +15,10 @@ from redis.exceptions import ResponseError
 
 from crossbook.runtime import redis
 
+REPLICAS_TIMEOUT_MS = 3000
+
 type Argument = bytes | str | int
+type Command = tuple[Argument, ...]
 
 
 def pack(*arguments: Argument, extra: int = 0) -> bytes:
@@ -24,6 +27,12 @@ def pack(*arguments: Argument, extra: int = 0) -> bytes:
     if extra:
         return b"*%d%b" % (len(arguments) + extra, packed[packed.index(b"\r") :])
     return packed
+
+
+def as_dict(reply: list[bytes]) -> dict[str, str]:
+    """A hash of text, from the flat list in which Redis sends it."""
+    texts = [it.decode() for it in reply]
+    return dict(zip(texts[::2], texts[1::2], strict=True))
 
 
 class Link(asyncio.Protocol):
@@ -42,6 +51,20 @@ class Link(asyncio.Protocol):
         """Run one command. After a `TimeoutError` its outcome is unknown."""
         async with asyncio.timeout(timeout_s):
             return await self.send([pack(*arguments)])
+
+    async def calls(self, *commands: Command) -> list[Any]:
+        """Run several commands in one round trip. One that fails does not stop the rest."""
+        async with asyncio.timeout(redis.TIMEOUT_S):
+            return await asyncio.gather(*[self.send([pack(*command)]) for command in commands])
+
+    async def replicate(self, command: Command, replicas: int) -> Any:
+        """Run a write, and return once that many `replicas` have it."""
+        if not replicas:
+            return await self.call(*command)
+        reply, count = await self.calls(command, ("WAIT", replicas, REPLICAS_TIMEOUT_MS))
+        if count < replicas:
+            raise TimeoutError(f"{count} replicas answered, and --min-replicas is {replicas}")
+        return reply
 
     def send(self, command: Sequence[bytes]) -> asyncio.Future[Any]:
         """Send the pieces of one packed command. The reply has no deadline."""

@@ -15,3 +15,6 @@ class Keys:
         self.events = self.prefix + "events"
         self.cursors = self.prefix + "cursors"
         self.lease = self.prefix + "lease"
+        self.leader = self.prefix + "leader"
+        self.journal = self.prefix + "journal"
+        """Facts about the journal, if it is in Redis. Its other keys begin with this one."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from crossbook._core.exchange import Record
 from crossbook.engine.history import History
-from crossbook.engine.redis.lease import Lease
+from crossbook.engine.redis.lease import FENCE, Lease
 from crossbook.engine.redis.link import Link, pack
 from crossbook.engine.redis.names import Keys
 from crossbook.errors import CrossbookError
@@ -18,8 +18,7 @@ EVENTS_PER_CALL_MAX = 4096
 
 # Scripts do not roll back, so all checks come first. The cursor check stops a call that timed out
 # on an old connection from running after its successor.
-_GUARD = """#!lua
-if redis.call('GET', KEYS[1]) ~= ARGV[1] then return redis.error_reply('the lease has lapsed') end
+_GUARD = f"""#!lua{FENCE}
 if redis.call('HGET', KEYS[2], ARGV[2]) ~= ARGV[3] then
     return redis.error_reply('the cursor has moved')
 end
@@ -57,15 +56,15 @@ def event_stream(length: int) -> Output:
 class Publisher:
     """Follows the history from `cursor`, the last sequence that it has written."""
 
-    def __init__(self, output: Output, history: History, keys: Keys, lease: Lease) -> None:
+    def __init__(self, output: Output, history: History, keys: Keys) -> None:
         self.name = output.name
         self.cursor = 0
-        self._output, self._history = output, history
-        self._prefix = (3, keys.lease, keys.cursors, keys.events, lease.holder, output.name)
+        self._output, self._history, self._keys = output, history, keys
 
-    async def run(self, link: Link) -> None:
+    async def run(self, link: Link, lease: Lease) -> None:
         """Publish until cancelled. The cursor in Redis must equal ours at the start."""
         script = await link.call("SCRIPT", "LOAD", f"{_GUARD}{self._output.lua}\n{_ADVANCE}")
+        prefix = (3, lease.key, self._keys.cursors, self._keys.events, lease.holder, self.name)
         stored = self.cursor
         while True:
             through = self.cursor + EVENTS_PER_CALL_MAX
@@ -79,7 +78,7 @@ class Publisher:
             else:
                 through = record.last_sequence
             if count:
-                pieces[0] = pack("EVALSHA", script, *self._prefix, stored, through, extra=count)
+                pieces[0] = pack("EVALSHA", script, *prefix, stored, through, extra=count)
                 await link.send(pieces)
                 stored = through
             self.cursor = through
@@ -104,7 +103,9 @@ async def read_cursors(link: Link, keys: Keys, origin: int, end: int) -> tuple[i
     return cursors
 
 
-async def write_cursors(link: Link, keys: Keys, origin: int, publishers: list[Publisher]) -> None:
+async def write_cursors(
+    link: Link, keys: Keys, lease: Lease, origin: int, publishers: list[Publisher]
+) -> None:
     """Tell Redis where each publisher starts."""
     fields = [value for it in publishers for value in (it.name, str(it.cursor))]
-    await link.call("HSET", keys.cursors, "journal", f"{origin:x}", *fields)
+    await link.call(*lease.fenced("HSET", [keys.cursors], "journal", f"{origin:x}", *fields))

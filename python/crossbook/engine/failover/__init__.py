@@ -1,0 +1,1 @@
+"""The journal in Redis, and engines that lead it or stand by."""
