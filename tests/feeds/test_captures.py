@@ -160,7 +160,7 @@ def test_a_capture_reads_the_same_however_it_was_saved_or_cut_off(tmp_path, save
         (b"price,size\n1,2\n", "record 1 is not valid"),
         (
             SAMPLE.read_bytes().replace(b'"kind":"rest"', b'"sort":"rest"'),
-            "record 3 .* field `kind`",
+            "record 3 .*more fields",
         ),
         (SAMPLE.read_bytes().replace(b'version\\":1', b'version\\":2'), "version 2; upgrade"),
         (b"\x1f\x8bnot gzip at all", "cannot read"),

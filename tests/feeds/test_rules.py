@@ -228,6 +228,14 @@ def test_after_a_silence_a_snapshot_that_has_moved_shows_that_the_stream_is_dead
     assert feed.outcome == outcome
 
 
+@pytest.mark.parametrize(("price", "outcome"), [(1, 1), (2, "no update came for 200 s")])
+def test_only_a_false_alarm_lengthens_the_deadline(price, outcome):
+    feed = Feed("okx").send(okx(-1, 0, 1))
+    feed.stream.check(300 * SECOND)
+    feed.send(okx(-1, 0, price), at_s=300).stream.check(500 * SECOND)
+    assert feed.outcome == outcome
+
+
 @pytest.mark.parametrize("amount", ["-1", "NaN", "1e-19", "1e20", ""])
 def test_an_amount_that_cannot_be_held_exactly_makes_the_book_stale(amount):
     feed = Feed("okx").send(okx(-1, 1, 5), okx(1, 2, 6, [["7", amount]]))

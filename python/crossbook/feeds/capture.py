@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 VERSION = 1
 """Of the records that crossbook adds to the plain format."""
-STOPPED = "stopped"
+STOPPED = b"stopped"
 """The data of the `close` record that ends a recording, as against a connection that was lost."""
 _CHUNK_BYTES = 1 << 18
 _LINE_BYTES_MAX = 1 << 27
@@ -58,9 +58,8 @@ def read_batches(path: Path) -> Iterator[list[Row]]:
                 except ValueError as error:
                     if not lines.endswith(b"\n") and count:
                         raise EOFError from error
-                    problem = str(error).replace(" at line 1 ", " at ")
                     raise FeedError(
-                        f"{path}: record {count + len(batch) + 1} is not valid ({problem});"
+                        f"{path}: record {count + len(batch) + 1} is not valid ({error});"
                         " a capture has JSON lines with t, venue, kind, url and data"
                     ) from error
                 count += len(batch)

@@ -135,7 +135,7 @@ class Replay(Feeds):
                 self._streams[key].heard_ns = record.t
             case "open":
                 self._open(venue, record)
-            case "close" if key in self._streams and record.data.decode() != capture.STOPPED:
+            case "close" if key in self._streams and record.data != capture.STOPPED:
                 self._streams.pop(key).close(excerpt(record.data))
             case "rest" if record.status in (None, 200):
                 self._take_reply(venue, record)

@@ -10,8 +10,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut lines = input.split(|&byte| byte == b'\n');
     let venue = String::from_utf8_lossy(lines.next().unwrap_or_default());
     let Some(mut decoder) = Decoder::new(&venue, "wss://venue/ws/ethbtc@depth5") else {
-        let mut rest = input;
-        while Record::next(&mut rest).is_some() {}
+        let (mut record, mut rest) = (Record::default(), input);
+        while record.read(&mut rest) == Ok(true) {}
         return;
     };
     let mut tracker = Tracker::default();

@@ -36,14 +36,13 @@ class Connection:
         self._markets = list(markets)
         self._refusal: FeedError | None = None
         self._has_opened = False
+        self._backoff = Backoff(0.25, 30)
 
     async def run(self) -> FeedError:
         """Return only when the venue has refused all of these markets for good, with the reason."""
-        backoff = Backoff(0.25, 30)
         blocks = 0
         while self._markets:
             await self._access.connecting.take()
-            since = time.monotonic()
             try:
                 await self._serve()
             except Renew as reason:
@@ -59,9 +58,7 @@ class Connection:
                 log.warning("%s; trying again", error)
                 self._explain(error)
             metrics.RECONNECTS.labels(self._access.venue.name).inc()
-            if self._has_opened and time.monotonic() - since >= HEALTHY_S + _OPEN_TIMEOUT_S:
-                backoff.reset()
-            await asyncio.sleep(backoff.next_s())
+            await asyncio.sleep(self._backoff.next_s())
         assert self._refusal
         return self._refusal
 
@@ -70,7 +67,7 @@ class Connection:
         symbols = [market.symbol for market in self._markets]
         url = access.socket_url(access.venue.address(symbols, self._channels))
         socket = await self._connect(url, number)
-        self._has_opened = True
+        self._has_opened, opened_s = True, time.monotonic()
         try:
             self.session = Session(
                 access, socket, url, number, self._channels, self._markets, self._refuse
@@ -79,6 +76,8 @@ class Connection:
         finally:
             self.session = None
             socket.hang_up()
+            if time.monotonic() - opened_s >= HEALTHY_S:
+                self._backoff.reset()
 
     async def _connect(self, url: str, number: int) -> Socket:
         access, status = self._access, None

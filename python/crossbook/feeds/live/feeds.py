@@ -21,6 +21,7 @@ from crossbook.feeds.source import TICK_NS, Feeds
 from crossbook.feeds.stream import read_reply, take_history
 from crossbook.feeds.venues import venue_named
 from crossbook.feeds.venues.base import Channels, Venue
+from crossbook.runtime.logs import redact
 from crossbook.runtime.service import background
 
 log = logging.getLogger(__name__)
@@ -125,7 +126,10 @@ class LiveFeeds(Feeds):
 
     def _http(self) -> httpx2.AsyncClient:
         if not self._client:
-            self._client = httpx2.AsyncClient(headers={"User-Agent": USER_AGENT}, timeout=10)
+            try:
+                self._client = httpx2.AsyncClient(headers={"User-Agent": USER_AGENT}, timeout=10)
+            except (ValueError, httpx2.InvalidURL) as error:
+                raise FeedError(f"check the proxy variables: {redact(str(error))}") from error
         return self._client
 
     async def _close_http(self) -> None:

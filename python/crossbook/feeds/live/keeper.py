@@ -15,7 +15,7 @@ from crossbook.runtime.backoff import Backoff
 
 log = logging.getLogger(__name__)
 
-HEALTHY_S = 10
+HEALTHY_S = 3
 """Whatever has worked for this long is retried at once when it next fails."""
 BLOCKS_MAX = 3
 """What has never worked is given up after this many refusals of the caller."""

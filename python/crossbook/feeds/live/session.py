@@ -71,7 +71,7 @@ class Session(Stream):
             raise
         except asyncio.CancelledError:
             self._socket.end()
-            self._record("close", STOPPED.encode())
+            self._record("close", STOPPED)
             raise
 
     def restate(self) -> None:

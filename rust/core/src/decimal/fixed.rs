@@ -82,7 +82,9 @@ impl Fixed {
 
     /// The magnitude as a whole count of `10^-places`, without any finer places.
     pub fn count(self, places: u32) -> u128 {
-        self.0.unsigned_abs() / u128::from(TENS[Self::PLACES.saturating_sub(places) as usize])
+        // Taking out the twos first leaves a division that usually fits in 64 bits.
+        let dropped = Self::PLACES.saturating_sub(places);
+        (self.0.unsigned_abs() >> dropped) / u128::from(TENS[dropped as usize] >> dropped)
     }
 
     /// The fewest decimal places that write the value exactly.

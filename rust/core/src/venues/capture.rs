@@ -1,44 +1,50 @@
 //! One line of a capture.
 
-use std::borrow::Cow;
+use super::json::{DecodeError, Json, Result};
 
-use serde::Deserialize;
-
-/// Why a line is not a record.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct CaptureError(#[from] serde_json::Error);
-
-/// Something that crossed the network, and when.
-#[derive(Debug, PartialEq, Eq, Deserialize)]
-pub struct Record<'a> {
+/// Something that crossed the network, and when. One is filled again for each line.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Record {
     /// The recorder's clock, in nanoseconds since the epoch.
     pub t: i64,
     /// The venue's name.
-    #[serde(borrow)]
-    pub venue: Cow<'a, str>,
+    pub venue: Vec<u8>,
     /// `ws`, `rest`, `sent`, `open`, `close` or `pong`.
-    #[serde(borrow)]
-    pub kind: Cow<'a, str>,
+    pub kind: Vec<u8>,
     /// The address of the socket or request.
-    #[serde(borrow)]
-    pub url: Cow<'a, str>,
+    pub url: Vec<u8>,
     /// The message or body.
-    #[serde(borrow)]
-    pub data: Cow<'a, str>,
+    pub data: Vec<u8>,
     /// Tells apart sockets that have one address.
-    #[serde(default)]
-    pub connection: u32,
+    pub connection: u64,
     /// The HTTP status, where one was recorded.
-    pub status: Option<u16>,
+    pub status: Option<u64>,
 }
 
-impl<'a> Record<'a> {
-    /// Takes the next line that is not blank from `lines`. Unknown fields in it are ignored.
-    pub fn next(lines: &mut &'a [u8]) -> Option<Result<Self, CaptureError>> {
-        let text = Some(lines.trim_ascii_start()).filter(|text| !text.is_empty())?;
-        let line;
-        (line, *lines) = text.split_at(memchr::memchr(b'\n', text).unwrap_or(text.len()));
-        Some(serde_json::from_slice(line).map_err(CaptureError))
+impl Record {
+    /// Takes the next record from `lines`, unless they are blank. Unknown fields are ignored.
+    pub fn read(&mut self, lines: &mut &[u8]) -> Result<bool> {
+        let mut json = Json::new(lines.trim_ascii_start());
+        if !json.exists() {
+            return Ok(false);
+        }
+        (self.connection, self.status) = (0, None);
+        let mut found = [false; 5];
+        json.object(|json, key| {
+            let (at, text) = match key {
+                b"venue" => (0, &mut self.venue),
+                b"kind" => (1, &mut self.kind),
+                b"url" => (2, &mut self.url),
+                b"data" => (3, &mut self.data),
+                b"t" => return json.epoch_ns(1).map(|t| (self.t, found[4]) = (t, true)),
+                b"connection" => return json.integer().map(|number| self.connection = number),
+                b"status" => return json.integer().map(|status| self.status = Some(status)),
+                _ => return json.skip(),
+            };
+            found[at] = true;
+            json.string(text)
+        })?;
+        *lines = json.rest();
+        if found == [true; 5] { Ok(true) } else { Err(DecodeError(&"more fields")) }
     }
 }

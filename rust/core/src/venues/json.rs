@@ -26,6 +26,11 @@ impl<'a> Json<'a> {
         Self { rest: text }
     }
 
+    /// What has not been read.
+    pub fn rest(self) -> &'a [u8] {
+        self.rest
+    }
+
     /// Whether this is a field that was there.
     pub fn exists(self) -> bool {
         !self.rest.is_empty()
@@ -123,20 +128,15 @@ impl<'a> Json<'a> {
     /// A string as it was written, with any escapes left in.
     #[inline(always)]
     pub fn text(&mut self) -> Result<&'a [u8]> {
-        const ONES: u64 = u64::from_le_bytes([1; 8]);
-        let matches = |word: u64, byte: u8| {
-            let differences = word ^ (ONES * u64::from(byte));
-            differences.wrapping_sub(ONES) & !differences & (ONES << 7)
-        };
         self.expect(b'"', &"a string")?;
         let mut length = 0;
         while let Some(word) = self.rest[length..].first_chunk() {
-            let word = u64::from_le_bytes(*word);
-            let stops = matches(word, b'"') | matches(word, b'\\');
-            length += stops.trailing_zeros() as usize / 8;
-            if stops != 0 {
+            let plain = plain_bytes(word);
+            if plain < 8 {
+                length += plain;
                 break;
             }
+            length += 8;
         }
         loop {
             match self.rest.get(length).ok_or(DecodeError(&"the end of a string"))? {
@@ -148,6 +148,38 @@ impl<'a> Json<'a> {
         let text = &self.rest[..length];
         self.rest = &self.rest[length + 1..];
         Ok(text)
+    }
+
+    /// Reads a string's value in place of what `out` held.
+    pub fn string(&mut self, out: &mut Vec<u8>) -> Result {
+        out.clear();
+        // A frame inside a string has an escaped quote every few bytes, and seldom another escape.
+        let is_string = self.peek() == b'"';
+        let mut rest = if is_string { &self.rest[1..] } else { &[] };
+        while let Some(word) = rest.first_chunk() {
+            let plain = plain_bytes(word);
+            out.extend_from_slice(word);
+            if plain == 8 {
+                rest = &rest[8..];
+                continue;
+            }
+            out.truncate(out.len() - 8 + plain);
+            match &rest[plain..] {
+                [b'\\', b'"', after @ ..] => {
+                    out.push(b'"');
+                    rest = after;
+                }
+                [b'"', after @ ..] => {
+                    self.rest = after;
+                    return Ok(());
+                }
+                _ => break,
+            }
+        }
+        let mut parser = jiter::Jiter::new(self.rest);
+        parser.next_str().map_err(|_| DecodeError(&"a string"))?.as_bytes().clone_into(out);
+        self.rest = &self.rest[parser.current_index()..];
+        Ok(())
     }
 
     /// The text of a string, number or literal. Empty if this is missing or something else.
@@ -176,12 +208,12 @@ impl<'a> Json<'a> {
     /// A price or size, quoted or not.
     #[inline(always)]
     pub fn amount(&mut self) -> Result<Fixed> {
-        if let [b'"', digits @ ..] = self.rest
-            && let Some(window) = digits.first_chunk()
+        let quotes = usize::from(self.peek() == b'"');
+        if let Some(window) = self.rest[quotes..].first_chunk()
             && let Some((amount, length)) = Fixed::parse_short(window)
-            && window[length] == b'"'
+            && matches!((quotes, window[length]), (1, b'"') | (0, b',' | b'}'))
         {
-            self.rest = &digits[length + 1..];
+            self.rest = &self.rest[length + 2 * quotes..];
             return Ok(amount);
         }
         self.any_amount()
@@ -239,6 +271,17 @@ impl<'a> Json<'a> {
     }
 }
 
+/// How many of these bytes come before the first quote or backslash.
+#[inline(always)]
+fn plain_bytes(word: &[u8; 8]) -> usize {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let matches = |byte: u8| {
+        let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
+        differences.wrapping_sub(ONES) & !differences & (ONES << 7)
+    };
+    (matches(b'"') | matches(b'\\')).trailing_zeros() as usize / 8
+}
+
 /// Reads `["price","size"]` with short numbers and no spaces, as nearly all levels are written.
 #[inline(always)]
 fn compact_level(text: &[u8; 48]) -> Option<(Level, usize)> {
@@ -268,6 +311,16 @@ mod tests {
         let text = br#" { "note" : "a \"long\" one \\", "deep": [{"id": 1}], "id" : "42" }"#;
         let [mut id, absent] = Json::new(text).fields(["id", "absent"]).unwrap();
         assert_eq!((id.integer(), absent.exists()), (Ok(42), false));
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn reads_strings_as_another_parser_writes_them(text in r#"[a-c"]{0,40}[\\\né"]?[a-c"]{0,9}"#) {
+            let (written, mut read) = (serde_json::json!([text, "........"]).to_string(), Vec::new());
+            let mut json = Json::new(&written.as_bytes()[1..]);
+            json.string(&mut read).unwrap();
+            assert_eq!((&read[..], json.peek()), (text.as_bytes(), b','));
+        }
     }
 
     #[test]

@@ -14,7 +14,7 @@ mod protocols;
 mod tracker;
 
 pub use book::{State, VenueBook};
-pub use capture::{CaptureError, Record};
+pub use capture::Record;
 pub use json::DecodeError;
 pub use ladder::{Ladder, Level, Side};
 pub use message::{Kind, Link, Message, Trade, Update};

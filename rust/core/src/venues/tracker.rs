@@ -157,20 +157,22 @@ impl Tracker {
                     && now_ns.saturating_sub(first.received_ns) < SNAPSHOT_LAG_NS
             }
             // If the market has moved and the stream has not said so, the stream is dead.
-            None => {
-                let same = |side, levels: &[_]| {
-                    self.book.side(side).iter().take(10).eq(levels.iter().copied().take(10))
-                };
-                self.suspension.is_some()
-                    && !(same(Side::Bid, snapshot.bids) && same(Side::Ask, snapshot.asks))
-            }
+            None => self.suspension.is_some() && !self.has_top_of(snapshot),
         }
+    }
+
+    fn has_top_of(&self, snapshot: &Update) -> bool {
+        [(Side::Bid, snapshot.bids), (Side::Ask, snapshot.asks)].into_iter().all(
+            |(side, levels)| {
+                self.book.side(side).iter().take(10).eq(levels.iter().copied().take(10))
+            },
+        )
     }
 
     fn replace(&mut self, snapshot: &Update, position: u64, depth: Option<usize>, now_ns: i64) {
         if !self.is_live() {
             // A market found unchanged after a silence is slower than was thought.
-            if self.suspension.take().is_some() && !self.has_diffs() {
+            if self.suspension.take().is_some() && self.has_top_of(snapshot) {
                 self.pace.note(now_ns);
             }
             self.pace.restart(now_ns);
