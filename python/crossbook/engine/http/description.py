@@ -40,7 +40,7 @@ def description_routes() -> list[Route]:
 @functools.cache
 def contract() -> Any:
     """The OpenAPI document. It is read on first use, to keep a restart quick."""
-    import yaml  # type: ignore[import-untyped, unused-ignore]
+    import yaml
 
     return yaml.load(files().joinpath("openapi.yaml").read_bytes(), yaml.CSafeLoader)
 

@@ -91,7 +91,9 @@ class Hub:
 
     def publish(self, state: State, record: Record) -> None:
         """For `Sequencer.on_commit`."""
-        for topic in list(self._followers):
+        if not self._followers:
+            return
+        for topic in self._followers.keys() & _touched(record):
             is_book = topic.channel == "book"
             messages = self._delta(topic, state, record) if is_book else self._events(topic, record)
             for message, after in messages:
@@ -113,3 +115,12 @@ class Hub:
             if message:
                 yield message, after
             after = through
+
+
+def _touched(record: Record) -> Iterator[Topic]:
+    yield Topic("events", None)
+    for pair in record.pairs():
+        yield Topic("book", pair)
+        yield Topic("trades", pair)
+    for user in record.users():
+        yield Topic("orders", user)
