@@ -29,20 +29,26 @@ if TYPE_CHECKING:
     from crossbook.aggregator.consolidation import ConsolidatedBook
     from crossbook.aggregator.errors import TooSlowError
     from crossbook.aggregator.iterators import books, trades, vwaps
+    from crossbook.client import AsyncClient, Client
+    from crossbook.exchange import Exchange, RefusedError
     from crossbook.vwap import Vwap, VwapValue
 
 __all__ = [
+    "AsyncClient",
     "BadValueError",
+    "Client",
     "Closed",
     "ConsolidatedBook",
     "Cost",
     "CrossbookError",
     "DepthLevel",
+    "Exchange",
     "Fill",
     "MatchResult",
     "OpenOrder",
     "OrderBook",
     "QueuePlace",
+    "RefusedError",
     "Report",
     "SelfTrade",
     "Side",
@@ -62,7 +68,11 @@ __all__ = [
 
 # These load on first use, so that `import crossbook` brings in no server library.
 _LAZY = {
+    "AsyncClient": "crossbook.client",
+    "Client": "crossbook.client",
     "ConsolidatedBook": "crossbook.aggregator.consolidation",
+    "Exchange": "crossbook.exchange",
+    "RefusedError": "crossbook.exchange",
     "TooSlowError": "crossbook.aggregator.errors",
     "Vwap": "crossbook.vwap",
     "VwapValue": "crossbook.vwap",

@@ -13,6 +13,7 @@ from crossbook.cli import (
     journal,
     listen,
     match,
+    shards,
     simulate,
     trading,
     vwap,
@@ -26,7 +27,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (demo, engine, trading, listen, journal, aggregate, vwap, feeds, simulate, match):
+_ENGINE = (engine, trading, listen, journal, shards)
+_MARKET_DATA = (aggregate, vwap, feeds, simulate)
+for module in (demo, *_ENGINE, *_MARKET_DATA, match):
     app.add_typer(module.app)
 
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crossbook.cli import shards
 from crossbook.cli.engine import AssumeDurable, Data, MinReplicas, Shard
 from crossbook.cli.options import option
 from crossbook.errors import CrossbookError
@@ -24,7 +23,6 @@ journal_app = typer.Typer(
     no_args_is_help=True,
 )
 app.add_typer(journal_app, name="journal")
-app.add_typer(shards.app)
 
 _Url = Annotated[
     str | None, option("--journal", "The Redis that holds it, if not the folder.", metavar="URL")

@@ -6,11 +6,12 @@ from operator import attrgetter
 
 from crossbook._core.exchange import Record, State
 from crossbook.engine.errors import DamagedJournalError, TrimmedError
-from crossbook.engine.journal.interface import READ_SIZE, read_records
+from crossbook.engine.journal.interface import read_records
 from crossbook.engine.sequencer import Sequencer
 
-RECENT_EVENTS = 16_384
-"""About how many events stay in memory, for readers that keep up."""
+RECENT_EVENTS_MAX, RECENT_RECORDS_MAX = 400_000, 8192
+"""The newest records stay in memory for readers that keep up. Past either limit, half go."""
+READ_SIZE = 1 << 17
 RECORDS_MAX = 1024
 """The most records that one call returns."""
 ROWS_AT_ONCE = 32
@@ -54,7 +55,8 @@ class History:
         events: list[Event] = []
         while len(events) < limit and (records := await self.records(after, 64 * limit)):
             for record in records:
-                events += record.events(after, limit - len(events))
+                if len(events) < limit:
+                    events += record.events(after, limit - len(events))
             after = events[-1][0]
         return events
 
@@ -120,6 +122,6 @@ class History:
 
     def _keep(self, state: State, record: Record) -> None:
         self._recent.append(record)
-        if record.last_sequence - self._recent[0].last_sequence > 2 * RECENT_EVENTS:
-            oldest = record.last_sequence - RECENT_EVENTS
-            del self._recent[: bisect_right(self._recent, oldest, key=_last_sequence)]
+        events = record.last_sequence - self._recent[0].last_sequence
+        if events > RECENT_EVENTS_MAX or len(self._recent) > RECENT_RECORDS_MAX:
+            del self._recent[: len(self._recent) // 2]

@@ -156,7 +156,7 @@ fn run(seed: u64) -> BTreeMap<String, usize> {
             continue;
         };
         let writer = v1::Writer::new(&record);
-        record.entries(0).for_each(|entry| settlement.take(&parse(&writer.event(entry))));
+        record.entries(0).for_each(|entry| settlement.take(&parse(&writer.event(&entry))));
 
         assert_eq!(exchange.open_order_count(), settlement.open.len(), "seed {seed}");
         for user in USERS {

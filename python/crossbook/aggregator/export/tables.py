@@ -10,6 +10,7 @@ from typing import IO, Any, Literal
 
 from crossbook.errors import CrossbookError
 from crossbook.feeds.market import PLACES
+from crossbook.runtime.spreadsheets import as_text
 
 BATCH_BYTES = 8 * 1024 * 1024
 
@@ -26,8 +27,8 @@ class Table:
 
     def cell(self, text: str) -> bytes:
         """`text` as one cell, which no spreadsheet takes for a formula."""
-        if self._for_spreadsheets and text.startswith(("=", "+", "-", "@", "\t", "\r")):
-            text = "'" + text
+        if self._for_spreadsheets:
+            text = as_text(text)
         if any(character in text for character in ',"\r\n'):
             text = '"' + text.replace('"', '""') + '"'
         return text.encode()

@@ -6,12 +6,11 @@ from collections.abc import AsyncIterator
 from typing import TextIO
 
 from crossbook.engine.journal.interface import Journal, scan
+from crossbook.runtime.spreadsheets import as_text
 
 _OWN = ("sequence", "time", "pair", "price", "quantity", "amount", "taker_side")
 _PARTY = ("user_id", "order_id", "client_order_id")
 COLUMNS = (*_OWN, *(f"{party}_{name}" for party in ("buyer", "seller") for name in _PARTY))
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
 
 async def write_json_lines(journal: Journal, after: int | None, out: TextIO) -> None:
@@ -26,19 +25,15 @@ async def write_csv(journal: Journal, after: int | None, out: TextIO) -> None:
     table.writerow(COLUMNS)
     async for trades in _trades(journal, after):
         for trade in json.loads(b"[%b]" % b",".join(trades)):
-            trade["pair"] = _as_text(trade["pair"])
+            trade["pair"] = as_text(trade["pair"])
             row = [trade[name] for name in _OWN]
             for party in (trade["buyer"], trade["seller"]):
                 row += (
-                    _as_text(party["user_id"]),
+                    as_text(party["user_id"]),
                     party["order_id"],
-                    _as_text(party.get("client_order_id", "")),
+                    as_text(party.get("client_order_id", "")),
                 )
             table.writerow(row)
-
-
-def _as_text(cell: str) -> str:
-    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
 
 
 async def _trades(journal: Journal, after: int | None) -> AsyncIterator[list[bytes]]:

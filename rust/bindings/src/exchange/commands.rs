@@ -50,7 +50,7 @@ impl Commands {
 
     #[staticmethod]
     fn of(record: &Record) -> Self {
-        Self(record.0.requests().to_vec().into())
+        Self(record.0.requests().collect::<Vec<_>>().into())
     }
 
     fn salvage(&self) -> Self {

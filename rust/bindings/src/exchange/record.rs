@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crossbook_core::exchange::{self, Entry, asset_name};
+use crossbook_core::exchange::{self, asset_name};
 use crossbook_core::wire::resp::Arguments;
 use crossbook_core::wire::{classic, v1};
 use pyo3::exceptions::PyIndexError;
@@ -64,9 +64,10 @@ impl Record {
         let (pair, writer) = (pair.map(asset_name), v1::Writer::new(&self.0));
         let filter = v1::Filter { user, pair: pair.as_deref(), trades };
         (self.0.entries(after))
-            .filter(|&entry| filter.admits(&self.0, entry))
+            .filter(|entry| filter.admits(&self.0, entry))
             .filter_map(|entry| {
-                let event = if public { writer.public_trade(entry)? } else { writer.event(entry) };
+                let event =
+                    if public { writer.public_trade(&entry)? } else { writer.event(&entry) };
                 Some((entry.sequence, event))
             })
             .take(limit.unwrap_or(usize::MAX))
@@ -78,7 +79,9 @@ impl Record {
     }
 
     fn users(&self) -> HashSet<&str> {
-        self.0.entries(0).flat_map(Entry::users).collect()
+        let mut users = HashSet::new();
+        self.0.entries(0).for_each(|entry| users.extend(entry.users()));
+        users
     }
 
     fn closed_order(&self, sequence: u64) -> Option<Vec<u8>> {
@@ -109,6 +112,8 @@ impl Outcome {
     }
 
     fn answer(&self, position: usize) -> PyResult<(Option<&'static str>, Vec<u8>)> {
-        self.0.answer(position).map(v1::answer).ok_or_else(|| PyIndexError::new_err(position))
+        let (record, entries) =
+            self.0.answer(position).ok_or_else(|| PyIndexError::new_err(position))?;
+        Ok(v1::answer(record, &entries))
     }
 }

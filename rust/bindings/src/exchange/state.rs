@@ -85,8 +85,8 @@ impl State {
     }
 
     #[getter]
-    fn index_is_full(&self) -> bool {
-        self.0.index.is_full()
+    fn index_is_full(&mut self) -> bool {
+        self.0.index().is_full()
     }
 
     fn apply(
@@ -115,11 +115,11 @@ impl State {
     }
 
     fn take_index(&mut self) -> (Vec<IndexRow>, Vec<IndexRow>) {
-        self.0.index.take()
+        self.0.index().take()
     }
 
-    fn postings(&self, key: &[u8]) -> Vec<u8> {
-        Key::from_bytes(key).map_or_default(|key| self.0.index.postings(&key))
+    fn postings(&mut self, key: &[u8]) -> Vec<u8> {
+        Key::from_bytes(key).map_or_default(|key| self.0.index().postings(&key))
     }
 
     fn fills_key(&self, user: &str) -> Vec<u8> {

@@ -3,16 +3,14 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use hashbrown::HashMap;
-
-use super::index::{ReceiptKey, receipt_key};
-use super::record::{Contents, Head, RULES_VERSION};
+use super::receipts::{ReceiptKey, Receipts, receipt_key};
+use super::record::{Head, RULES_VERSION, Span};
 use super::{
     Command, Damaged, Entry, Event, Exchange, Reason, Record, Request, Source, StreamCursor,
 };
 
-/// For how long a repeated id gets its first answer: 24 hours.
-pub const RECEIPT_LIFE_NS: u64 = 24 * 3600 * 1_000_000_000;
+const EXPIRE: Request =
+    Request { tag: None, user: None, source: Source::Call, command: Command::Expire };
 
 /// Requests that will share a record.
 #[derive(Clone, Debug, Default)]
@@ -50,28 +48,23 @@ impl From<Vec<Request>> for Batch {
 pub struct Outcome {
     /// What to store. `None` if nothing happened.
     pub record: Option<Arc<Record>>,
-    /// For each request of the batch.
-    pub replies: Vec<Reply>,
+    replies: Vec<Reply>,
 }
 
 /// Where the answer to a request is.
 #[derive(Clone, Debug)]
-pub enum Reply {
-    /// At this position in the new record.
-    Fresh(u32),
+enum Reply {
+    Fresh(Span),
     /// In the receipt of its first run.
     Repeated(Arc<Record>),
 }
 
-/// The record that holds a request's events, and the request's position in it.
-pub type Answer<'a> = (&'a Record, usize);
-
 impl Outcome {
-    /// The answer to the request at `position` in the batch.
-    pub fn answer(&self, position: usize) -> Option<Answer<'_>> {
+    /// The events that answer the request at `position` in the batch, and their record.
+    pub fn answer(&self, position: usize) -> Option<(&Record, Vec<Entry<'_>>)> {
         Some(match self.replies.get(position)? {
-            Reply::Fresh(position) => (self.record.as_ref()?, *position as usize),
-            Reply::Repeated(receipt) => (receipt, 0),
+            Reply::Fresh(span) => self.record.as_deref().map(|it| (it, it.entries_in(span)))?,
+            Reply::Repeated(receipt) => (receipt, receipt.entries(0).collect()),
         })
     }
 }
@@ -82,13 +75,6 @@ impl Outcome {
 pub struct Panicked {
     /// Whether the batch now refuses the culprit, so that another try can succeed.
     pub set_aside: bool,
-}
-
-/// The requests that have run in the batch in hand.
-#[derive(Default)]
-struct Draft {
-    requests: Vec<Request>,
-    ends: Vec<u32>,
 }
 
 impl Exchange {
@@ -103,56 +89,57 @@ impl Exchange {
         // A clock that steps back must not reorder the history.
         let recorded_ns = self.position.time_ns;
         self.position.time_ns = recorded_ns.max(now_ns);
-        let stored = stored
-            .into_iter()
-            .filter_map(|it| Some((receipt_key(&it.contents.requests[0])?, Arc::new(it))))
-            .collect();
-        let mut run = Run { stored, ..Run::default() };
-        self.events.reserve(2 * batch.requests.len());
-        if catch_unwind(AssertUnwindSafe(|| self.run_all(&batch.requests, &mut run))).is_err() {
-            let culprit = run.started.then(|| &mut batch.requests[run.replies.len()]);
-            let set_aside = culprit.map(|it| *it = refusal(it, Reason::InternalError)).is_some();
-            return Err(Panicked { set_aside });
+        let stored = Receipts::from_iter(stored);
+        let (mut replies, mut running) = (Vec::with_capacity(batch.requests.len()), None);
+        let run_all = AssertUnwindSafe(|| {
+            if self.is_expiry_due() {
+                self.run(&EXPIRE);
+            }
+            for (position, request) in batch.requests.iter().enumerate() {
+                running = Some(position);
+                replies.push(self.run_once(request, &stored));
+            }
+        });
+        if catch_unwind(run_all).is_err() {
+            if let Some(culprit) = running.map(|position| &mut batch.requests[position]) {
+                *culprit = culprit.refused(Reason::InternalError, format!("{culprit:?}"));
+            }
+            return Err(Panicked { set_aside: running.is_some() });
         }
 
-        let Batch { mut requests, stream_cursor } = std::mem::take(batch);
-        for (position, stand_in) in run.stand_ins {
-            requests[position] = stand_in;
-        }
-        let mut replies = run.replies.iter();
-        requests.retain(|_| matches!(replies.next(), Some(Reply::Fresh(_))));
-        if run.ends.len() > requests.len() {
-            requests.insert(0, EXPIRE);
-        }
-        if requests.is_empty() {
+        let stream_cursor = std::mem::take(batch).stream_cursor;
+        if self.log.draft.event_count == 0 {
             // The state holds nothing that the journal lacks, not even a time.
             self.position.time_ns = recorded_ns;
-            return Ok(Outcome { record: None, replies: run.replies });
+            return Ok(Outcome { record: None, replies });
         }
-        let record = self.seal(Draft { requests, ends: run.ends }, stream_cursor);
-        Ok(Outcome { record: Some(Arc::new(record)), replies: run.replies })
+        let head = Head { stream_cursor, ..self.head(self.sequence() + 1) };
+        let record = self.record(head, self.log.draft.pairs.clone(), &self.log.draft.body);
+        self.advance(&record);
+        Ok(Outcome { record: Some(Arc::new(record)), replies })
     }
 
     /// Runs the next record of the journal, and checks that it gives the recorded events.
     /// After an error the exchange must be dropped.
     pub fn replay(&mut self, record: &Record) -> Result<(), Damaged> {
-        let Contents { head, requests, ends, events, .. } = &record.contents;
+        let head = record.head;
         if head.rules != RULES_VERSION {
             return Err(Damaged::Rules(head.rules));
         }
-        let place = (self.origin(), self.next_sequence(), self.checksum());
+        let place = (self.origin(), self.sequence() + 1, self.checksum());
         if (head.origin, head.first_sequence, head.previous_checksum) != place {
             return Err(Damaged::OutOfPlace);
         }
         self.position.time_ns = head.time_ns;
-        if self.is_expiry_due() != (requests[0].command == Command::Expire) {
+        if self.is_expiry_due() {
+            self.run(&EXPIRE);
+        }
+        for request in record.requests().filter(|it| !matches!(it.command, Command::Expire)) {
+            self.run(&request);
+        }
+        if self.log.draft.body != record.body() {
             return Err(Damaged::Diverged);
         }
-        let ran_alike = requests.iter().zip(ends).all(|(request, &end)| self.run(request) == end);
-        if !ran_alike || self.events != *events {
-            return Err(Damaged::Diverged);
-        }
-        self.events.clear();
         self.advance(record);
         Ok(())
     }
@@ -161,40 +148,31 @@ impl Exchange {
         self.next_expiry_ns().is_some_and(|due_ns| due_ns <= self.position.time_ns)
     }
 
-    fn run_all(&mut self, requests: &[Request], run: &mut Run) {
-        if self.is_expiry_due() {
-            run.ends.push(self.run(&EXPIRE));
-        }
-        for (position, request) in requests.iter().enumerate() {
-            run.started = true;
-            let stand_in = match self.receipt(request, &run.stored) {
-                None => None,
-                Some(receipt) if receipt.contents.requests[0].command != request.command => {
-                    Some(refusal(request, Reason::IdReused))
-                }
-                Some(receipt) if request.source == Source::Call => {
-                    run.replies.push(Reply::Repeated(receipt));
-                    continue;
-                }
-                Some(receipt) => {
-                    let (first_sequence, is_order) =
-                        (receipt.first_sequence(), request.command.is_order());
-                    let command = Command::Repeat { first_sequence, is_order };
-                    Some(Request { command, ..request.clone() })
-                }
-            };
-            let end = self.run(stand_in.as_ref().unwrap_or(request));
-            run.replies.push(Reply::Fresh(run.ends.len() as u32));
-            run.ends.push(end);
-            run.stand_ins.extend(stand_in.map(|stand_in| (position, stand_in)));
-        }
+    /// Runs a request unless its id has been seen.
+    #[inline]
+    fn run_once(&mut self, request: &Request, stored: &Receipts) -> Reply {
+        let found = receipt_key(request).and_then(|key| {
+            let find = |receipts: &Receipts| receipts.get(&key, self.position.time_ns).cloned();
+            find(&self.log.index.receipts).or_else(|| find(stored))
+        });
+        let Some(receipt) = found else { return Reply::Fresh(self.run(request)) };
+        let stand_in = if receipt.requests().any(|first| first.command != request.command) {
+            request.refused(Reason::IdReused, String::new())
+        } else if request.source == Source::Call {
+            return Reply::Repeated(receipt);
+        } else {
+            let (first_sequence, is_order) = (receipt.first_sequence(), request.command.is_order());
+            Request { command: Command::Repeat { first_sequence, is_order }, ..request.clone() }
+        };
+        Reply::Fresh(self.run(&stand_in))
     }
 
-    /// Runs one request, and returns how many events the batch then has.
-    fn run(&mut self, request: &Request) -> u32 {
+    fn run(&mut self, request: &Request) -> Span {
         #[cfg(test)]
         assert_ne!(request.command, tests::POISON);
-        let start = self.events.len();
+        let (start, first_sequence) = (self.log.draft.body.len(), self.log.next_sequence);
+        self.log.draft.add_request(request);
+        let events_start = self.log.draft.body.len();
         let result = match &request.command {
             Command::Place(place) => self.place(request, place),
             Command::Cancel(id) => self.cancel(request, *id),
@@ -208,106 +186,62 @@ impl Exchange {
             }
             Command::Refuse { reason, .. } => Err(reason.clone()),
             Command::Repeat { first_sequence, .. } => {
-                self.events.push(Event::Repeated(*first_sequence));
+                self.log.emit(Event::Repeated(*first_sequence));
                 Ok(())
             }
         };
         if let Err(reason) = result {
-            self.events.push(Event::Rejected(reason));
+            self.log.emit(Event::Rejected(reason));
         }
-        if let Some(key) = remembered_as(request) {
-            self.keep_receipt(key, request, start);
+        let span = Span { bytes: start..self.log.draft.body.len(), first_sequence };
+        if let Some(key) = receipt_key(request) {
+            self.keep_receipt(key, request, &span, events_start);
         }
-        u32::try_from(self.events.len()).expect("a batch has fewer than 2^32 events")
+        span
     }
 
-    fn receipt(&self, request: &Request, stored: &Receipts) -> Option<Arc<Record>> {
-        let key = remembered_as(request)?;
-        let receipt = self.index.receipts.get(&key).or_else(|| stored.get(&key))?;
-        let age_ns = self.position.time_ns.saturating_sub(receipt.time_ns());
-        (age_ns <= RECEIPT_LIFE_NS).then(|| receipt.clone())
+    fn keep_receipt(&mut self, key: ReceiptKey, request: &Request, span: &Span, events: usize) {
+        let draft = &self.log.draft;
+        let receipt = if let Command::CancelAll { .. } = request.command {
+            // The last event is the whole answer, and those before it could be millions.
+            let frames =
+                [&draft.body[span.bytes.start..events], &draft.body[self.log.last_frame..]];
+            self.record(self.head(self.log.next_sequence - 1), Vec::new(), &frames.concat())
+        } else {
+            // Any other request keeps to one pair.
+            let pair = Vec::from_iter(draft.pairs.last().copied());
+            self.record(self.head(span.first_sequence), pair, &draft.body[span.bytes.clone()])
+        };
+        self.log.index.receipts.insert(key, receipt);
     }
 
-    fn keep_receipt(&mut self, key: ReceiptKey, request: &Request, mut start: usize) {
-        if let Some(Event::CancelledAll(_)) = self.events.last() {
-            // The count is the whole answer, and the closings could be millions.
-            start = self.events.len() - 1;
-        }
-        let events = self.events[start..].to_vec();
-        let head = Head { first_sequence: self.sequence() + 1 + start as u64, ..self.head(None) };
-        let draft = Draft { requests: vec![request.clone()], ends: vec![events.len() as u32] };
-        self.index.receipts.insert(key, Arc::new(self.record(head, draft, events)));
-    }
-
-    fn seal(&mut self, draft: Draft, stream_cursor: Option<StreamCursor>) -> Record {
-        let events = std::mem::take(&mut self.events);
-        let record = self.record(self.head(stream_cursor), draft, events);
-        self.advance(&record);
-        record
-    }
-
-    fn head(&self, stream_cursor: Option<StreamCursor>) -> Head {
+    /// For a record of the events from `first_sequence` to the latest.
+    fn head(&self, first_sequence: u64) -> Head {
         Head {
             rules: RULES_VERSION,
             origin: self.origin(),
-            first_sequence: self.sequence() + 1,
+            first_sequence,
+            event_count: (self.log.next_sequence - first_sequence) as u32,
             time_ns: self.position.time_ns,
             previous_checksum: self.checksum(),
-            stream_cursor,
+            stream_cursor: None,
         }
     }
 
-    fn record(&self, head: Head, Draft { requests, ends }: Draft, events: Vec<Event>) -> Record {
-        let mut pairs: Vec<u32> = events.iter().filter_map(Event::pair).collect();
-        pairs.dedup();
+    fn record(&self, head: Head, mut pairs: Vec<u32>, body: &[u8]) -> Record {
         pairs.sort_unstable();
         pairs.dedup();
-        let markets = pairs.iter().map(|&pair| self.pairs[pair as usize].market.clone()).collect();
-        Record::new(Contents { head, markets, requests, ends, events })
+        let markets = pairs.iter().map(|&pair| self.pairs[pair as usize].market.clone());
+        Record::new(head, markets.collect(), body)
     }
 
     fn advance(&mut self, record: &Record) {
-        for Entry { sequence, event, .. } in record.entries(0) {
-            self.index.post(sequence, event);
-        }
+        self.log.draft.clear();
         self.position.sequence = record.last_sequence();
         self.position.checksum = record.checksum();
-        if let Some(cursor) = record.contents.head.stream_cursor {
+        if let Some(cursor) = record.head.stream_cursor {
             self.position.stream_cursor = cursor;
         }
-    }
-}
-
-type Receipts = HashMap<ReceiptKey, Arc<Record>>;
-
-/// The progress of a first run. It leaves the batch whole, for a second try after a panic.
-#[derive(Default)]
-struct Run {
-    stored: Receipts,
-    /// Whether expiry is over, so that a panic is the fault of the next request.
-    started: bool,
-    replies: Vec<Reply>,
-    ends: Vec<u32>,
-    /// What the journal gets in place of the request at a position.
-    stand_ins: Vec<(usize, Request)>,
-}
-
-const EXPIRE: Request =
-    Request { command: Command::Expire, user: None, tag: None, source: Source::Call };
-
-/// A request that never ran leaves its id free.
-fn remembered_as(request: &Request) -> Option<ReceiptKey> {
-    let stands_in = matches!(request.command, Command::Refuse { .. } | Command::Repeat { .. });
-    if stands_in { None } else { receipt_key(request) }
-}
-
-fn refusal(request: &Request, reason: Reason) -> Request {
-    let input =
-        if reason == Reason::InternalError { format!("{request:?}") } else { String::new() };
-    let is_order = request.command.is_order();
-    Request {
-        command: Command::Refuse { reason, input: input.into(), is_order },
-        ..request.clone()
     }
 }
 
@@ -323,18 +257,16 @@ mod tests {
     fn a_request_that_panics_is_set_aside_and_the_rest_run_on_a_rebuilt_exchange() {
         let harmless = Command::CancelAll { pair: None, side: None };
         let commands = [harmless.clone(), POISON, harmless];
-        let mut batch =
-            Batch::from(commands.map(|it| Request::anonymous(it, Source::Call)).to_vec());
+        let requests = commands.map(|command| Request::anonymous(command, Source::Call));
+        let mut batch = Batch::from(requests.to_vec());
 
         let failure = Exchange::new(7).apply(&mut batch, 1, Vec::new()).unwrap_err();
         assert_eq!(failure, Panicked { set_aside: true });
 
         let record = Exchange::new(7).apply(&mut batch, 1, Vec::new()).unwrap().record.unwrap();
+        let events: Vec<_> = record.entries(0).map(|entry| entry.event).collect();
         let refused = Event::Rejected(Reason::InternalError);
-        assert_eq!(
-            record.contents.events,
-            [Event::CancelledAll(0), refused, Event::CancelledAll(0)]
-        );
+        assert_eq!(events, [Event::CancelledAll(0), refused, Event::CancelledAll(0)]);
         assert_eq!(Exchange::new(7).replay(&record), Ok(()));
     }
 }

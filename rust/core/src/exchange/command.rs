@@ -13,20 +13,26 @@ use crate::matching::{SelfTrade, Side, State, TimeInForce};
 /// A command, and who sent it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {
-    /// What to do.
-    pub command: Command,
-    /// Whose order it is, or the only user whose orders it may touch.
-    pub user: Option<Arc<str>>,
     /// The sender's own id for it: an order's `client_order_id`, or else a `request_id`.
     pub tag: Option<Arc<str>>,
+    /// Whose order it is, or the only user whose orders it may touch.
+    pub user: Option<Arc<str>>,
     /// How it came.
     pub source: Source,
+    /// What to do.
+    pub command: Command,
 }
 
 impl Request {
     /// A command that names no user.
     pub fn anonymous(command: Command, source: Source) -> Self {
         Self { command, user: None, tag: None, source }
+    }
+
+    /// What stands in the journal for this request, if it is turned away without running.
+    pub(super) fn refused(&self, reason: Reason, input: String) -> Self {
+        let (input, is_order) = (input.into(), self.command.is_order());
+        Self { command: Command::Refuse { reason, input, is_order }, ..self.clone() }
     }
 
     /// The id of the pair or order that it names, if it names one by id.

@@ -2,29 +2,29 @@
 //!
 //! The journal stores these types, so their fields and variants keep their order.
 
-use std::sync::Arc;
+use std::borrow::Borrow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Order, Reason};
+use super::{Order, OrderView, Reason};
 use crate::matching::{CloseReason, Rules, SelfTrade, Side, State};
 
 /// One step in the exchange's history. Every `Accepted` order gets exactly one `Closed`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "each variant explains its fields")]
-pub enum Event {
+pub enum Event<O> {
     /// A new order passed every check.
-    Accepted(Arc<Order>),
-    /// The order joined the book.
-    Rested(Arc<Order>),
+    Accepted(O),
+    /// The order joined the book, for the first time or `again`.
+    Rested { order: O, again: bool },
     /// The stop order now runs.
-    Triggered(Arc<Order>),
+    Triggered(O),
     /// The order changed from `before`.
-    Amended { order: Arc<Order>, before: Arc<Order>, kept_place: bool },
+    Amended { order: O, before: O, kept_place: bool },
     /// Two orders traded.
-    Trade(Trade),
+    Trade(Trade<O>),
     /// The order is done.
-    Closed(Arc<Order>, CloseReason),
+    Closed(O, CloseReason),
     /// The request changed nothing.
     Rejected(Reason),
     /// The request had run before, with events from this sequence.
@@ -37,13 +37,16 @@ pub enum Event {
     PairChanged(Box<PairStatus>),
 }
 
+/// An event as it is read from a record.
+pub type EventView<'a> = Event<OrderView<'a>>;
+
 /// A fill, with both orders as it left them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Trade {
+pub struct Trade<O> {
     /// The order that bought.
-    pub buyer: Arc<Order>,
+    pub buyer: O,
     /// The order that sold.
-    pub seller: Arc<Order>,
+    pub seller: O,
     /// In ticks.
     pub price: u64,
     /// In lots.
@@ -67,12 +70,13 @@ pub struct PairStatus {
     pub state: State,
 }
 
-impl Event {
+impl<O> Event<O> {
     /// The orders that it concerns, as it left them.
-    pub fn orders(&self) -> impl Iterator<Item = &Arc<Order>> {
+    #[inline]
+    pub fn orders(&self) -> impl Iterator<Item = &O> {
         let (first, second) = match self {
             Self::Accepted(order)
-            | Self::Rested(order)
+            | Self::Rested { order, .. }
             | Self::Triggered(order)
             | Self::Amended { order, .. }
             | Self::Closed(order, _) => (Some(order), None),
@@ -84,13 +88,18 @@ impl Event {
 
     /// The index of the pair that it concerns.
     #[inline]
-    pub fn pair(&self) -> Option<u32> {
+    pub fn pair<Text>(&self) -> Option<u32>
+    where
+        O: Borrow<Order<Text>>,
+    {
         match self {
             Self::PairAdded(status) | Self::PairChanged(status) => Some(status.pair),
-            _ => self.orders().next().map(|order| order.pair),
+            _ => self.orders().next().map(|order| order.borrow().pair),
         }
     }
+}
 
+impl EventView<'_> {
     /// The levels whose visible size it may have changed.
     pub fn levels(&self) -> impl Iterator<Item = (Side, u64)> {
         let before = if let Self::Amended { before, .. } = self { Some(before) } else { None };

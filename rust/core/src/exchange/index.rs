@@ -6,9 +6,9 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use sha2::{Digest, Sha256};
 
-use super::{Event, Record, Request};
+use super::receipts::Receipts;
+use super::{Event, Order};
 
 /// Orders whose numbers are this close share a key.
 const CLOSING_SPAN: u64 = 1024;
@@ -22,8 +22,6 @@ const RECEIPTS_MAX: usize = 1024;
 
 /// A key, the sequence or time that orders the row, and its value.
 pub type IndexRow = (Vec<u8>, u64, Vec<u8>);
-
-pub(super) type ReceiptKey = [u8; 16];
 
 /// What can be looked up. The values under a key are little-endian `u64`s, oldest first.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -67,8 +65,7 @@ impl Key {
 pub struct Index {
     postings: HashMap<Key, Vec<u64>>,
     value_count: usize,
-    /// A receipt is a record of just one request, from which its answer can be given again.
-    pub(super) receipts: HashMap<ReceiptKey, Arc<Record>>,
+    pub(super) receipts: Receipts,
 }
 
 impl Index {
@@ -92,16 +89,15 @@ impl Index {
             let rows = values.chunks(ROW_VALUES_MAX);
             postings.extend(rows.map(|row| (key.bytes(), row[row.len() - 1], pack(row))));
         }
-        let receipts = self.receipts.drain();
-        let mut receipts: Vec<_> =
-            receipts.map(|(key, it)| (key.to_vec(), it.time_ns(), it.data().to_vec())).collect();
+        let mut receipts = self.receipts.take();
         // Storage is ordered by key, and takes rows fastest in that order.
         postings.sort_unstable();
         receipts.sort_unstable();
         (postings, receipts)
     }
 
-    pub(super) fn post(&mut self, sequence: u64, event: &Event) {
+    #[inline]
+    pub(super) fn post(&mut self, sequence: u64, event: &Event<&Order>) {
         match event {
             Event::Closed(order, _) => {
                 self.add(Key::closing(order.number), &[order.number, sequence])
@@ -125,16 +121,4 @@ impl Index {
 
 fn pack(values: &[u64]) -> Vec<u8> {
     values.iter().flat_map(|value| value.to_le_bytes()).collect()
-}
-
-/// Where the receipt of a request is kept, if it has an id. Each user has ids of their own.
-pub(super) fn receipt_key(request: &Request) -> Option<ReceiptKey> {
-    let tag = request.tag.as_deref()?;
-    let user = request.user.as_deref().unwrap_or_default();
-    let digest = Sha256::new_with_prefix([u8::from(request.command.is_order())])
-        .chain_update((user.len() as u64).to_le_bytes())
-        .chain_update(user)
-        .chain_update(tag)
-        .finalize();
-    digest.first_chunk().copied()
 }

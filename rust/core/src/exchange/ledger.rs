@@ -1,6 +1,6 @@
 //! The open orders, by number and by user, with the running sums that they reserve.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
@@ -14,20 +14,21 @@ const SHELF_RUN: u64 = 1024;
 
 /// A share of the open orders. A snapshot borrows all shelves at once, and one is copied only if
 /// it changes meanwhile.
-pub(super) type Shelf = Arc<HashMap<u64, Arc<Order>>>;
+pub(super) type Shelf = Arc<HashMap<u64, Box<Order>>>;
 
 /// A user who has open orders. Others take no memory.
 #[derive(Debug)]
 pub(super) struct Account {
     /// How books know the user: the number of the order that opened the account.
     pub owner: u64,
-    /// By pair.
-    pub holdings: BTreeMap<u32, Holding>,
+    /// In order of pair.
+    pub holdings: Vec<Holding>,
 }
 
 /// One user's open orders in one pair.
 #[derive(Debug, Default)]
 pub(super) struct Holding {
+    pub pair: u32,
     pub orders: BTreeSet<u64>,
     /// By side: ticks × lots for buys, lots for sells.
     pub reserved: [u128; 2],
@@ -46,8 +47,8 @@ impl Ledger {
         Self { shelves, accounts: HashMap::new(), len: 0 }
     }
 
-    pub fn order(&self, number: u64) -> Option<&Arc<Order>> {
-        self.shelves[shelf_of(number)].get(&number)
+    pub fn order(&self, number: u64) -> Option<&Order> {
+        self.shelves[shelf_of(number)].get(&number).map(|order| &**order)
     }
 
     /// The account, and the one copy of the user's id that its orders share.
@@ -55,44 +56,47 @@ impl Ledger {
         self.accounts.get_key_value(user)
     }
 
-    pub fn insert(&mut self, order: Arc<Order>, owner: u64) {
+    pub fn insert(&mut self, order: Order, owner: u64) {
+        let new_account = || Account { owner, holdings: Vec::new() };
         let account = match self.accounts.get_mut(&order.user) {
             Some(account) => account,
-            None => {
-                let account = Account { owner, holdings: BTreeMap::new() };
-                self.accounts.entry(order.user.clone()).or_insert(account)
-            }
+            None => self.accounts.entry(order.user.clone()).or_insert_with(new_account),
         };
-        let holding = account.holdings.entry(order.pair).or_default();
+        let at = account.find(order.pair).unwrap_or_else(|at| {
+            account.holdings.insert(at, Holding { pair: order.pair, ..Holding::default() });
+            at
+        });
+        let holding = &mut account.holdings[at];
         holding.orders.insert(order.number);
         holding.reserved[order.side as usize] += order.reserved();
-        Arc::make_mut(&mut self.shelves[shelf_of(order.number)]).insert(order.number, order);
+        let shelf = Arc::make_mut(&mut self.shelves[shelf_of(order.number)]);
+        shelf.insert(order.number, Box::new(order));
         self.len += 1;
     }
 
     /// Changes an open order, and returns it as it then is.
-    pub fn update(&mut self, number: u64, change: impl FnOnce(&mut Order)) -> Arc<Order> {
+    pub fn update(&mut self, number: u64, change: impl FnOnce(&mut Order)) -> &Order {
         let shelf = Arc::make_mut(&mut self.shelves[shelf_of(number)]);
         let order = shelf.get_mut(&number).expect("a book holds only open orders");
         let before = order.reserved();
-        change(Arc::make_mut(order));
+        change(order);
         if order.reserved() != before {
-            let account = self.accounts.get_mut(&order.user).expect("the user has an open order");
-            let reserved = &mut account.holding(order.pair).reserved[order.side as usize];
+            let (account, at) = holding_of(&mut self.accounts, order);
+            let reserved = &mut account.holdings[at].reserved[order.side as usize];
             *reserved = *reserved - before + order.reserved();
         }
-        order.clone()
+        order
     }
 
-    pub fn remove(&mut self, number: u64) -> Arc<Order> {
+    pub fn remove(&mut self, number: u64) -> Box<Order> {
         let shelf = Arc::make_mut(&mut self.shelves[shelf_of(number)]);
         let order = shelf.remove(&number).expect("a book holds only open orders");
-        let account = self.accounts.get_mut(&order.user).expect("the user has an open order");
-        let holding = account.holding(order.pair);
+        let (account, at) = holding_of(&mut self.accounts, &order);
+        let holding = &mut account.holdings[at];
         holding.orders.remove(&number);
         holding.reserved[order.side as usize] -= order.reserved();
         if holding.orders.is_empty() {
-            account.holdings.remove(&order.pair);
+            account.holdings.remove(at);
             if account.holdings.is_empty() {
                 self.accounts.remove(&order.user);
             }
@@ -105,12 +109,22 @@ impl Ledger {
 impl Account {
     /// What the user's orders on one side of a pair reserve.
     pub fn reserved(&self, pair: u32, side: Side) -> u128 {
-        self.holdings.get(&pair).map_or(0, |holding| holding.reserved[side as usize])
+        self.find(pair).map_or(0, |at| self.holdings[at].reserved[side as usize])
     }
 
-    fn holding(&mut self, pair: u32) -> &mut Holding {
-        self.holdings.get_mut(&pair).expect("the user has an open order in the pair")
+    fn find(&self, pair: u32) -> Result<usize, usize> {
+        self.holdings.binary_search_by_key(&pair, |holding| holding.pair)
     }
+}
+
+/// The account of an open order, and which of its holdings has it.
+fn holding_of<'a>(
+    accounts: &'a mut HashMap<Arc<str>, Account>,
+    order: &Order,
+) -> (&'a mut Account, usize) {
+    let account = accounts.get_mut(&order.user).expect("the user has an open order");
+    let at = account.find(order.pair).expect("the user has an open order in the pair");
+    (account, at)
 }
 
 fn shelf_of(number: u64) -> usize {

@@ -9,26 +9,29 @@ mod event;
 mod id;
 mod index;
 mod ledger;
+mod log;
 mod market;
 mod order;
 mod pairs;
 mod reason;
+mod receipts;
 mod record;
 mod seal;
 mod snapshot;
 mod state;
 mod trading;
 
-pub use batch::{Answer, Batch, Outcome, Panicked, RECEIPT_LIFE_NS, Reply};
+pub use batch::{Batch, Outcome, Panicked};
 pub use command::{
     Amend, Command, NewPair, PairChange, PairRef, Place, PlaceTerms, Request, Source,
 };
-pub use event::{Event, PairStatus, Trade};
+pub use event::{Event, EventView, PairStatus, Trade};
 pub use id::Id;
 pub use index::{Index, IndexRow, Key};
 pub use market::{Market, asset_name};
-pub use order::{Order, Stage, Terms};
+pub use order::{Order, OrderView, Stage, Terms};
 pub use reason::{Amount, Reason};
+pub use receipts::RECEIPT_LIFE_NS;
 pub use record::{Entry, Record, StreamCursor};
 pub use seal::Damaged;
 pub use snapshot::Frozen;

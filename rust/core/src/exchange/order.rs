@@ -8,15 +8,15 @@ use crate::matching::{SelfTrade, Side, TimeInForce};
 
 /// An order at one moment of its life, in ticks and lots.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Order {
+pub struct Order<Text = Arc<str>> {
     /// The sequence at which it was accepted.
     pub number: u64,
     /// The index of its pair.
     pub pair: u32,
     /// Whose it is.
-    pub user: Arc<str>,
+    pub user: Text,
     /// The user's own id for it.
-    pub client_id: Option<Arc<str>>,
+    pub client_id: Option<Text>,
     /// When it was accepted.
     #[serde(with = "postcard::fixint::le")]
     pub time_ns: u64,
@@ -40,6 +40,9 @@ pub struct Order {
     pub terms: Option<Arc<Terms>>,
 }
 
+/// An order as it is read from a record.
+pub type OrderView<'a> = Order<&'a str>;
+
 /// Where an order is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stage {
@@ -49,6 +52,8 @@ pub enum Stage {
     Untriggered,
     /// In the book.
     Resting,
+    /// Matching as a taker again, after an amend cost it its place.
+    Moving,
 }
 
 /// An order's options, as [`crate::matching::Options`] describes them.
@@ -64,6 +69,13 @@ pub struct Terms {
 }
 
 impl Order {
+    /// As a record would hold it.
+    pub fn view(&self) -> OrderView<'_> {
+        self.clone().with_names(&self.user, self.client_id.as_deref())
+    }
+}
+
+impl<Text> Order<Text> {
     /// Lots not yet traded.
     pub fn open(&self) -> u64 {
         self.quantity.saturating_sub(self.filled)
@@ -89,6 +101,28 @@ impl Order {
     /// Its price, if it shows in the book.
     pub fn resting_price(&self) -> Option<u64> {
         self.price.filter(|_| self.stage == Stage::Resting)
+    }
+
+    /// The same order, with its names held in another way.
+    pub(super) fn with_names<T>(self, user: T, client_id: Option<T>) -> Order<T> {
+        let Self { number, pair, time_ns, side, time_in_force, self_trade, stage, .. } = self;
+        let Self { price, quantity, filled, cost, terms, .. } = self;
+        Order {
+            number,
+            pair,
+            user,
+            client_id,
+            time_ns,
+            side,
+            time_in_force,
+            self_trade,
+            stage,
+            price,
+            quantity,
+            filled,
+            cost,
+            terms,
+        }
     }
 
     fn spend_cap(&self) -> Option<u128> {

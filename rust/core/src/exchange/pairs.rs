@@ -13,7 +13,7 @@ impl Exchange {
         }
         let mut pair = Pair::new(Arc::new(market), Book::new(), SelfTrade::Allow);
         pair.change(&new.settings, &mut self.book_events)?;
-        self.events.push(Event::PairAdded(Box::new(pair.status())));
+        self.log.emit(Event::PairAdded(Box::new(pair.status())));
         self.list(pair);
         Ok(())
     }
@@ -26,7 +26,7 @@ impl Exchange {
         let index = self.pair(pair)?.market.index;
         let pair = &mut self.pairs[index as usize];
         pair.change(change, &mut self.book_events)?;
-        self.events.push(Event::PairChanged(Box::new(pair.status())));
+        self.log.emit(Event::PairChanged(Box::new(pair.status())));
         self.follow_book(index);
         Ok(())
     }

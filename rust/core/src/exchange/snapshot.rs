@@ -5,9 +5,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::ledger::Shelf;
-use super::seal::{seal, take, unseal};
+use super::log::Log;
+use super::record::SEQUENCE_MAX;
+use super::seal::{put, seal, take, unseal};
 use super::state::Position;
-use super::{Damaged, Exchange, Market, Order, Pair};
+use super::{Damaged, Exchange, Market, OrderView, Pair};
 use crate::matching::{Book, SelfTrade};
 
 /// The state at one moment. Taking it copies the books and only borrows the orders; the slow part,
@@ -46,7 +48,7 @@ impl Frozen {
         let mut orders: Vec<_> = self.shelves.iter().flat_map(|shelf| shelf.iter()).collect();
         orders.sort_by_cached_key(|&(&number, _)| number);
         let orders: Vec<_> = orders.into_iter().map(|(_, order)| order).collect();
-        seal(&(self.position, pairs, &orders), 64 * orders.len()).0
+        seal(64 * orders.len(), |data| put(&(self.position, pairs, orders), data)).0
     }
 }
 
@@ -59,9 +61,10 @@ impl Exchange {
 
     /// The state that a snapshot holds.
     pub fn restore(snapshot: &[u8]) -> Result<Self, Damaged> {
-        let ((position, pairs, order_count), mut rest, _) =
-            unseal::<(Position, Vec<StoredPair>, usize)>(snapshot)?;
-        let mut exchange = Self { position, ..Self::new(0) };
+        let ((position, pairs, order_count), mut rest) =
+            take::<(Position, Vec<StoredPair>, usize)>(unseal(snapshot)?.0)?;
+        let log = Log::after(position.sequence.min(SEQUENCE_MAX));
+        let mut exchange = Self { position, log, ..Self::new(0) };
         for StoredPair { market, self_trade, book } in pairs {
             if market.index as usize != exchange.pairs.len() {
                 return Err(Damaged::Contents);
@@ -70,7 +73,7 @@ impl Exchange {
         }
         let mut previous = 0;
         for _ in 0..order_count {
-            let order: Order;
+            let order: OrderView;
             (order, rest) = take(rest)?;
             if std::mem::replace(&mut previous, order.number) >= order.number {
                 return Err(Damaged::Contents);
@@ -82,17 +85,17 @@ impl Exchange {
         is_sound.then_some(exchange).ok_or(Damaged::Contents)
     }
 
-    fn restore_order(&mut self, mut order: Order) -> Option<()> {
+    fn restore_order(&mut self, order: OrderView) -> Option<()> {
         let book = &self.pairs.get(order.pair as usize)?.book;
-        let owner = match self.ledger.account(&order.user) {
+        let (user, owner) = match self.ledger.account(order.user) {
             Some((shared, account)) => {
                 account.reserved(order.pair, order.side).checked_add(order.reserved())?;
-                order.user = shared.clone();
-                account.owner
+                (shared.clone(), account.owner)
             }
-            None => book.order(order.number)?.order.options.owner?,
+            None => (order.user.into(), book.order(order.number)?.order.options.owner?),
         };
-        self.ledger.insert(Arc::new(order), owner);
+        let client_id = order.client_id.map(Arc::from);
+        self.ledger.insert(order.with_names(user, client_id), owner);
         Some(())
     }
 }

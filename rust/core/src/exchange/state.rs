@@ -7,7 +7,8 @@ use bigdecimal::BigDecimal;
 use serde::{Deserialize, Serialize};
 
 use super::ledger::Ledger;
-use super::{Event, Id, Index, Market, Order, PairRef, PairStatus, Reason, StreamCursor};
+use super::log::Log;
+use super::{Id, Index, Market, Order, PairRef, PairStatus, Reason, StreamCursor};
 use crate::matching::{self, Book, SelfTrade, Side};
 
 /// Pairs, their books and every open order.
@@ -19,10 +20,7 @@ pub struct Exchange {
     pub(super) ledger: Ledger,
     /// Each pair's next expiry, soonest first.
     pub(super) expiries: BTreeSet<(u64, u32)>,
-    /// Look-ups into history that are not yet in storage.
-    pub index: Index,
-    /// The events of the batch in hand.
-    pub(super) events: Vec<Event>,
+    pub(super) log: Log,
     /// What a book said of the command in hand.
     pub(super) book_events: Vec<matching::Event>,
 }
@@ -66,8 +64,7 @@ impl Exchange {
             names: BTreeMap::new(),
             ledger: Ledger::new(),
             expiries: BTreeSet::new(),
-            index: Index::default(),
-            events: Vec::new(),
+            log: Log::after(0),
             book_events: Vec::new(),
         }
     }
@@ -130,7 +127,7 @@ impl Exchange {
     }
 
     /// An open order.
-    pub fn order(&self, id: Id) -> Option<&Arc<Order>> {
+    pub fn order(&self, id: Id) -> Option<&Order> {
         self.ledger.order(id.order_number(self.origin())?)
     }
 
@@ -141,11 +138,11 @@ impl Exchange {
         pair: Option<u32>,
         after: u64,
         limit: usize,
-    ) -> Vec<&Arc<Order>> {
+    ) -> Vec<&Order> {
         let Some((_, account)) = self.ledger.account(user) else { return Vec::new() };
-        let holdings = account.holdings.range(pair.map_or(0..=u32::MAX, |pair| pair..=pair));
+        let holdings = account.holdings.iter().filter(|it| pair.is_none_or(|pair| pair == it.pair));
         let mut numbers: Vec<u64> = holdings
-            .flat_map(|(_, holding)| holding.orders.range(after + 1..).take(limit).copied())
+            .flat_map(|holding| holding.orders.range(after + 1..).take(limit).copied())
             .collect();
         numbers.sort_unstable();
         numbers.iter().take(limit).filter_map(|&number| self.ledger.order(number)).collect()
@@ -155,9 +152,9 @@ impl Exchange {
     pub fn open_sums(&self, user: &str) -> BTreeMap<&str, BigDecimal> {
         let mut sums = BTreeMap::<_, BigDecimal>::new();
         let holdings = self.ledger.account(user).into_iter().flat_map(|(_, it)| &it.holdings);
-        for (&pair, holding) in holdings {
+        for holding in holdings {
             for &side in Side::ALL {
-                let (asset, step) = self.pairs[pair as usize].market.funds(side);
+                let (asset, step) = self.pairs[holding.pair as usize].market.funds(side);
                 if let count @ 1.. = holding.reserved[side as usize] {
                     *sums.entry(asset).or_default() += step.value(count);
                 }
@@ -166,8 +163,8 @@ impl Exchange {
         sums
     }
 
-    /// The sequence that the next event will have.
-    pub(super) fn next_sequence(&self) -> u64 {
-        self.position.sequence + self.events.len() as u64 + 1
+    /// The look-ups into history that are not yet in storage.
+    pub fn index(&mut self) -> &mut Index {
+        &mut self.log.index
     }
 }

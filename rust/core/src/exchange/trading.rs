@@ -16,7 +16,7 @@ impl Exchange {
         let known = self.ledger.account(user);
         let terms = place.terms.as_ref().map(|terms| count_terms(terms, market)).transpose()?;
         let mut order = Order {
-            number: self.next_sequence(),
+            number: self.log.next_sequence,
             pair: market.index,
             user: known.map_or(user, |(shared, _)| shared).clone(),
             client_id: request.tag.clone(),
@@ -48,8 +48,12 @@ impl Exchange {
             matching::Event::Parked { .. } => Stage::Untriggered,
             _ => Stage::Arriving,
         };
-        let order = Arc::new(order);
-        self.events.push(Event::Accepted(order.clone()));
+        self.log.emit(Event::Accepted(&order));
+        if order.stage == Stage::Resting {
+            // That is all that the book said, and it saves looking the order up again.
+            self.book_events.clear();
+            self.log.emit(Event::Rested { order: &order, again: false });
+        }
         self.ledger.insert(order, owner);
         self.follow_book(index);
         Ok(())
@@ -73,7 +77,7 @@ impl Exchange {
             // The sender wants no more than it already has.
             return self.close(pair, number);
         }
-        let wanted = Order { price: price.or(order.price), quantity, ..Order::clone(order) };
+        let wanted = Order { price: price.or(order.price), quantity, ..order.clone() };
         let (_, account) = self.ledger.account(&order.user).expect("the user has an open order");
         let others = account.reserved(pair, order.side) - order.reserved();
         others.checked_add(wanted.reserved()).ok_or(Reason::SumTooLarge)?;
@@ -110,7 +114,7 @@ impl Exchange {
         };
         let closed = chosen.into_iter().filter(|&(pair, number)| self.close(pair, number).is_ok());
         let count = closed.count() as u64;
-        self.events.push(Event::CancelledAll(count));
+        self.log.emit(Event::CancelledAll(count));
         Ok(())
     }
 
@@ -124,8 +128,8 @@ impl Exchange {
     }
 
     /// Another user's order is as unknown as one that never was.
-    fn own_order(&self, request: &Request, id: Id) -> Result<&Arc<Order>, Refusal> {
-        let is_own = |order: &&Arc<Order>| request.user.as_ref().is_none_or(|it| *it == order.user);
+    fn own_order(&self, request: &Request, id: Id) -> Result<&Order, Refusal> {
+        let is_own = |order: &&Order| request.user.as_ref().is_none_or(|it| *it == order.user);
         self.order(id).filter(is_own).ok_or(Refusal::UnknownOrder)
     }
 
@@ -138,11 +142,7 @@ impl Exchange {
     /// Turns what the book of `pair` has said into the ledger's changes and our own events.
     pub(super) fn follow_book(&mut self, pair: u32) {
         let mut said = std::mem::take(&mut self.book_events);
-        for event in said.drain(..) {
-            if let Some(event) = self.follow(event) {
-                self.events.push(event);
-            }
-        }
+        said.drain(..).for_each(|event| self.follow(event));
         self.book_events = said;
         self.schedule_expiry(pair);
     }
@@ -158,44 +158,49 @@ impl Exchange {
         }
     }
 
-    fn follow(&mut self, event: matching::Event) -> Option<Event> {
+    fn follow(&mut self, event: matching::Event) {
         use matching::Event::*;
-        Some(match event {
-            Fill(fill) => Event::Trade(self.trade(fill)),
-            Rested { id, .. } => Event::Rested(self.move_to(id, Stage::Resting)),
-            Triggered { id } => Event::Triggered(self.move_to(id, Stage::Arriving)),
+        match event {
+            Fill(fill) => self.trade(fill),
+            Rested { id, .. } => {
+                let mut again = false;
+                let order = self.ledger.update(id, |order| {
+                    again = std::mem::replace(&mut order.stage, Stage::Resting) == Stage::Moving;
+                });
+                self.log.emit(Event::Rested { order, again });
+            }
+            Triggered { id } => {
+                let order = self.ledger.update(id, |order| order.stage = Stage::Arriving);
+                self.log.emit(Event::Triggered(order));
+            }
             Amended { id, price, quantity, kept_place } => {
-                let before = self.ledger.order(id)?.clone();
+                let before = &self.ledger.order(id).expect("the order is open").clone();
                 let order = self.ledger.update(id, |order| {
                     (order.price, order.quantity) = (price, order.filled + quantity);
                     if !kept_place && order.stage == Stage::Resting {
-                        order.stage = Stage::Arriving;
+                        order.stage = Stage::Moving;
                     }
                 });
-                Event::Amended { order, before, kept_place }
+                self.log.emit(Event::Amended { order, before, kept_place });
             }
-            Closed { id, reason, .. } => Event::Closed(self.ledger.remove(id), reason),
-            Parked { .. } | Refilled { .. } => return None,
-        })
-    }
-
-    fn move_to(&mut self, number: u64, stage: Stage) -> Arc<Order> {
-        match self.ledger.order(number) {
-            Some(order) if order.stage == stage => order.clone(),
-            _ => self.ledger.update(number, |order| order.stage = stage),
+            Closed { id, reason, .. } => {
+                self.log.emit(Event::Closed(&self.ledger.remove(id), reason))
+            }
+            Parked { .. } | Refilled { .. } => {}
         }
     }
 
-    fn trade(&mut self, fill: Fill) -> Trade {
+    fn trade(&mut self, fill: Fill) {
         let Fill { maker_id, taker_id, price, quantity, taker_side, auction } = fill;
         let ids = if taker_side == Side::Buy { [taker_id, maker_id] } else { [maker_id, taker_id] };
-        let [buyer, seller] = ids.map(|number| {
+        for number in ids {
             self.ledger.update(number, |order| {
                 order.filled += quantity;
                 order.cost += u128::from(price) * u128::from(quantity);
-            })
-        });
-        Trade { buyer, seller, price, quantity, taker_side, auction }
+            });
+        }
+        let [buyer, seller] = ids.map(|number| self.ledger.order(number).expect("it was updated"));
+        self.log.emit(Event::Trade(Trade { buyer, seller, price, quantity, taker_side, auction }));
     }
 }
 

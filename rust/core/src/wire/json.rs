@@ -24,11 +24,13 @@ pub(super) struct Members<'a>(&'a mut Vec<u8>);
 impl Members<'_> {
     #[inline(always)]
     pub fn add(&mut self, key: &'static str, value: impl Value) -> &mut Self {
-        self.0.push(b'"');
-        self.0.extend_from_slice(key.as_bytes());
-        self.0.extend_from_slice(b"\":");
+        // Inlined, this is all worked out by the compiler, and leaves one short copy.
+        let mut lead = [b'"'; 32];
+        lead[0] = b',';
+        lead[2..][..key.len()].copy_from_slice(key.as_bytes());
+        lead[key.len() + 3] = b':';
+        self.0.extend_from_slice(&lead[..key.len() + 4]);
         value.write(self.0);
-        self.0.push(b',');
         self
     }
 
@@ -46,27 +48,31 @@ impl Members<'_> {
 #[inline(always)]
 pub(super) fn object(fill: impl FnOnce(&mut Members)) -> impl Value {
     Raw(|out: &mut Vec<u8>| {
-        out.push(b'{');
-        fill(&mut Members(out));
-        close(out, b'}');
+        enclose(out, *b"{}", |out| fill(&mut Members(out)));
     })
 }
 
 pub(super) fn array(items: impl IntoIterator<Item = impl Value>) -> impl Value {
     Raw(|out: &mut Vec<u8>| {
-        out.push(b'[');
-        for item in items {
-            item.write(out);
-            out.push(b',');
-        }
-        close(out, b']');
+        enclose(out, *b"[]", |out| {
+            for item in items {
+                out.push(b',');
+                item.write(out);
+            }
+        });
     })
 }
 
+/// `fill` puts a comma before each item, and the first one becomes the opening bracket.
 #[inline(always)]
-fn close(out: &mut Vec<u8>, bracket: u8) {
-    out.pop_if(|last| *last == b',');
-    out.push(bracket);
+fn enclose(out: &mut Vec<u8>, [open, close]: [u8; 2], fill: impl FnOnce(&mut Vec<u8>)) {
+    let start = out.len();
+    fill(out);
+    match out.get_mut(start) {
+        Some(comma) => *comma = open,
+        None => out.push(open),
+    }
+    out.push(close);
 }
 
 /// `count` steps, as a JSON number.
@@ -99,6 +105,15 @@ pub(super) fn quoted(value: impl Value) -> impl Value {
 
 pub(super) fn message(message: impl Display) -> impl Value {
     Raw(move |out: &mut Vec<u8>| message.to_string().write(out))
+}
+
+/// A value that has been written already.
+pub(super) struct Json<'a>(pub &'a [u8]);
+
+impl Value for Json<'_> {
+    fn write(self, out: &mut Vec<u8>) {
+        out.extend_from_slice(self.0);
+    }
 }
 
 struct Raw<F>(F);

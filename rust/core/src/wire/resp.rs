@@ -9,17 +9,12 @@ pub struct Arguments {
     pub count: usize,
     /// Their encoding.
     pub data: Vec<u8>,
-    scratch: Vec<u8>,
 }
 
 impl Arguments {
     /// With room for about `size` bytes.
     pub fn with_capacity(size: usize) -> Self {
-        Self {
-            count: 0,
-            data: Vec::with_capacity(size.min(1 << 22)),
-            scratch: Vec::with_capacity(512),
-        }
+        Self { count: 0, data: Vec::with_capacity(size.min(1 << 22)) }
     }
 
     #[inline]
@@ -34,11 +29,17 @@ impl Arguments {
 
     #[inline]
     pub(super) fn push_json(&mut self, value: impl Value) {
-        let mut text = std::mem::take(&mut self.scratch);
-        text.clear();
-        value.write(&mut text);
-        self.push(&text);
-        self.scratch = text;
+        // The size comes first, and nearly always has three digits.
+        self.count += 1;
+        let digits = self.data.len() + 1;
+        self.data.extend_from_slice(b"$000\r\n");
+        value.write(&mut self.data);
+        let size = self.data.len() - digits - 5;
+        match itoa::Buffer::new().format(size).as_bytes() {
+            text @ [_, _, _] => self.data[digits..digits + 3].copy_from_slice(text),
+            text => drop(self.data.splice(digits..digits + 3, text.iter().copied())),
+        }
+        self.data.extend_from_slice(b"\r\n");
     }
 }
 

@@ -1,31 +1,39 @@
 //! From events to the messages of the three classic channels.
 
+use std::collections::BTreeMap;
+
 use super::{seconds, side_name, views};
-use crate::exchange::{Command, Entry, Event, Id, Order, PairRef, Reason, Record, Request, Trade};
+use crate::exchange::{Command, Event, Id, OrderView, PairRef, Reason, Record, Request, Trade};
 use crate::matching::CloseReason;
-use crate::wire::json::{Members, Value, decimal, message, object, quoted, word};
+use crate::wire::json::{Json, Members, Value, decimal, document, message, object, quoted, word};
 use crate::wire::resp::Arguments;
 
 /// Adds a channel and a message, in turn, for the events in `after + 1..=through` that have one.
 pub fn messages(record: &Record, after: u64, through: u64, out: &mut Arguments) {
-    let id = |order: &Order| Id::order(record.origin(), order.number);
-    for Entry { sequence, event, request } in
-        record.entries(after).take_while(|it| it.sequence <= through)
-    {
-        match event {
-            // An amended order rests again, but is created only once.
-            Event::Rested(order) if request.address() != Some(id(order)) => {
+    let id = |order: &OrderView| Id::order(record.origin(), order.number);
+    // A trade carries its pair's JSON inside a string.
+    let mut pairs = BTreeMap::new();
+    for entry in record.entries(after).take_while(|it| it.sequence <= through) {
+        let sequence = entry.sequence;
+        match &entry.event {
+            Event::Rested { order, again: false } => {
                 publish(out, "created_orders", sequence, |it| {
-                    it.add("user_id", &*order.user).add("uuid", id(order));
+                    it.add("user_id", order.user).add("uuid", id(order));
                 });
             }
             Event::Trade(trade) => {
-                publish(out, "trades_completed", sequence, |it| add_trade(it, record, trade));
+                let pair = pairs.entry(trade.buyer.pair).or_insert_with(|| {
+                    let pair = views::pair(record.origin(), record.market(trade.buyer.pair));
+                    document(str::from_utf8(&pair).expect("JSON is UTF-8"))
+                });
+                publish(out, "trades_completed", sequence, |it| {
+                    add_trade(it, record, Json(pair), trade)
+                });
             }
             Event::Closed(order, reason) if let Some(why) = why_killed(order, *reason) => {
                 publish(out, "rejected_orders", sequence, |it| {
                     it.add("reason", word(reason.code())).add("message", why);
-                    it.add("uuid", id(order)).add("user_id", &*order.user);
+                    it.add("uuid", id(order)).add("user_id", order.user);
                     it.add("pair", Id::pair(record.origin(), order.pair));
                     let market = record.market(order.pair);
                     it.add("order_type", word(side_name(order.side)));
@@ -33,8 +41,11 @@ pub fn messages(record: &Record, after: u64, through: u64, out: &mut Arguments) 
                     it.add("amount", decimal(market.lot, order.quantity));
                 });
             }
-            Event::Rejected(reason) if !request.needs_admin() => {
-                publish(out, "rejected_orders", sequence, |it| add_refusal(it, request, reason));
+            Event::Rejected(reason)
+                if let request = entry.request()
+                    && !request.needs_admin() =>
+            {
+                publish(out, "rejected_orders", sequence, |it| add_refusal(it, &request, reason));
             }
             _ => {}
         }
@@ -50,23 +61,22 @@ fn publish(out: &mut Arguments, channel: &str, sequence: u64, fill: impl FnOnce(
     }));
 }
 
-fn add_trade(it: &mut Members, record: &Record, trade: &Trade) {
+fn add_trade(it: &mut Members, record: &Record, pair: Json, trade: &Trade<OrderView>) {
     let (origin, market) = (record.origin(), record.market(trade.buyer.pair));
-    let pair = String::from_utf8(views::pair(origin, market)).expect("JSON is UTF-8");
     it.add("pair_id", Id::pair(origin, market.index))
-        .add("pair", pair.as_str())
+        .add("pair", pair)
         .add("execution_price", decimal(market.tick, trade.price))
         .add("filled_amount", decimal(market.lot, trade.quantity))
         .add("side", word(side_name(trade.taker_side)))
-        .add("bid_user_id", &*trade.buyer.user)
-        .add("ask_user_id", &*trade.seller.user)
+        .add("bid_user_id", trade.buyer.user)
+        .add("ask_user_id", trade.seller.user)
         .add("bid_order_id", Id::order(origin, trade.buyer.number))
         .add("ask_order_id", Id::order(origin, trade.seller.number))
         .add("timestamp", quoted(seconds(record.time_ns())));
 }
 
 /// An order that neither traded nor rested would otherwise leave no trace on these channels.
-fn why_killed(order: &Order, reason: CloseReason) -> Option<&'static str> {
+fn why_killed(order: &OrderView, reason: CloseReason) -> Option<&'static str> {
     if order.filled > 0 || order.resting_price().is_some() {
         return None;
     }

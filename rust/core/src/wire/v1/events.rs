@@ -2,7 +2,7 @@
 
 use super::time;
 use super::views::{add_options, add_settings};
-use crate::exchange::{Command, Entry, Event, Id, Market, Order, Record, Trade};
+use crate::exchange::{Command, Entry, Event, EventView, Id, Market, OrderView, Record, Trade};
 use crate::wire::json::{Members, Value, decimal, document, message, object, word};
 use crate::wire::resp::Arguments;
 
@@ -19,7 +19,7 @@ pub struct Filter<'a> {
 
 impl Filter<'_> {
     /// Whether `entry`, of `record`, is wanted.
-    pub fn admits(&self, record: &Record, entry @ Entry { event, .. }: Entry) -> bool {
+    pub fn admits(&self, record: &Record, entry @ Entry { event, .. }: &Entry) -> bool {
         let concerns = |user| entry.users().any(|it| it == user);
         let is_in = |name| event.pair().is_some_and(|pair| &*record.market(pair).name == name);
         (!self.trades || matches!(event, Event::Trade(_)))
@@ -42,13 +42,13 @@ impl<'a> Writer<'a> {
     }
 
     /// The event, whole.
-    pub fn event(&self, entry: Entry) -> Vec<u8> {
+    pub fn event(&self, entry: &Entry) -> Vec<u8> {
         document(self.value(entry))
     }
 
     /// A trade without its users and orders. Other events are not public.
-    pub fn public_trade(&self, entry: Entry) -> Option<Vec<u8>> {
-        let Event::Trade(trade) = entry.event else { return None };
+    pub fn public_trade(&self, entry: &Entry) -> Option<Vec<u8>> {
+        let Event::Trade(trade) = &entry.event else { return None };
         Some(document(object(|it| {
             self.add_head(it, entry);
             add_trade(it, self.record.market(trade.buyer.pair), trade);
@@ -59,29 +59,27 @@ impl<'a> Writer<'a> {
     pub fn stream_entries(&self, after: u64, through: u64, out: &mut Arguments) {
         for entry in self.record.entries(after).take_while(|it| it.sequence <= through) {
             out.push(itoa::Buffer::new().format(entry.sequence).as_bytes());
-            out.push_json(self.value(entry));
+            out.push_json(self.value(&entry));
         }
     }
 
     #[inline]
-    pub(super) fn value(&self, entry: Entry) -> impl Value {
+    pub(super) fn value(&self, entry: &Entry) -> impl Value {
         object(move |it| {
             self.add_head(it, entry);
             match entry.event.pair() {
-                Some(pair) => self.add_change(it, self.record.market(pair), entry.event),
+                Some(pair) => self.add_change(it, self.record.market(pair), &entry.event),
                 None => add_notice(it, entry),
             }
-            if !entry.request.command.is_order() {
-                it.add_some("request_id", entry.request.tag.as_deref());
-            }
+            it.add_some("request_id", entry.request_id());
         })
     }
 
     #[inline]
-    fn add_head(&self, it: &mut Members, Entry { sequence, event, .. }: Entry) {
+    fn add_head(&self, it: &mut Members, &Entry { sequence, ref event, .. }: &Entry) {
         let kind = match event {
             Event::Accepted(_) => "order_accepted",
-            Event::Rested(_) => "order_rested",
+            Event::Rested { .. } => "order_rested",
             Event::Triggered(_) => "order_triggered",
             Event::Amended { .. } => "order_amended",
             Event::Trade(_) => "trade",
@@ -96,7 +94,7 @@ impl<'a> Writer<'a> {
     }
 
     /// An event that changed a pair or its orders.
-    fn add_change(&self, it: &mut Members, market: &Market, event: &Event) {
+    fn add_change(&self, it: &mut Members, market: &Market, event: &EventView) {
         let lots = |count: u64| decimal(market.lot, count);
         if let Event::Trade(trade) = event {
             add_trade(it, market, trade);
@@ -117,7 +115,7 @@ impl<'a> Writer<'a> {
                 add_options(it, market, order);
                 it.add("reserved", funds(market, order, order.reserved()));
             }
-            Event::Rested(order) | Event::Triggered(order) => {
+            Event::Rested { order, .. } | Event::Triggered(order) => {
                 it.add("open_quantity", lots(order.open()));
             }
             Event::Amended { order, before, kept_place } => {
@@ -141,13 +139,13 @@ impl<'a> Writer<'a> {
     }
 
     #[inline]
-    fn add_ids(&self, it: &mut Members, order: &Order) {
+    fn add_ids(&self, it: &mut Members, order: &OrderView) {
         it.add("order_id", Id::order(self.record.origin(), order.number))
-            .add("user_id", &*order.user)
-            .add_some("client_order_id", order.client_id.as_deref());
+            .add("user_id", order.user)
+            .add_some("client_order_id", order.client_id);
     }
 
-    fn party(&self, market: &Market, trade: &Trade, order: &Order) -> impl Value {
+    fn party(&self, market: &Market, trade: &Trade<OrderView>, order: &OrderView) -> impl Value {
         object(move |it| {
             self.add_ids(it, order);
             let released = order.released_by_fill(trade.price, trade.quantity);
@@ -158,14 +156,15 @@ impl<'a> Writer<'a> {
 }
 
 /// An event that only tells the sender what became of a request.
-fn add_notice(it: &mut Members, Entry { event, request, .. }: Entry) {
+fn add_notice(it: &mut Members, entry: &Entry) {
+    let request = entry.request();
     it.add_some("user_id", request.user.as_deref());
     if request.command.is_order() {
         it.add_some("client_order_id", request.tag.as_deref());
     } else {
         it.add_some("order_id", request.address());
     }
-    match event {
+    match &entry.event {
         Event::Rejected(reason) => {
             it.add("reason", word(reason.code())).add("message", message(reason))
         }
@@ -178,7 +177,7 @@ fn add_notice(it: &mut Members, Entry { event, request, .. }: Entry) {
     }
 }
 
-fn add_trade(it: &mut Members, market: &Market, trade: &Trade) {
+fn add_trade(it: &mut Members, market: &Market, trade: &Trade<OrderView>) {
     let amount = u128::from(trade.price) * u128::from(trade.quantity);
     it.add("pair", &*market.name)
         .add("price", decimal(market.tick, trade.price))
@@ -189,7 +188,7 @@ fn add_trade(it: &mut Members, market: &Market, trade: &Trade) {
 }
 
 #[inline]
-fn funds(market: &Market, order: &Order, count: u128) -> impl Value {
+fn funds(market: &Market, order: &OrderView, count: u128) -> impl Value {
     let (asset, step) = market.funds(order.side);
     object(move |it| {
         it.add("asset", asset).add("amount", decimal(step, count));

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::time;
-use crate::exchange::{Event, Exchange, Id, Market, Order, Pair, PairStatus, Record, Stage};
+use crate::exchange::{
+    Event, Exchange, Id, Market, Order, OrderView, Pair, PairStatus, Record, Stage,
+};
 use crate::matching::{CloseReason, Side, State};
 use crate::wire::json::{Members, Value, array, decimal, document, object, word};
 
@@ -14,14 +16,14 @@ pub fn pair(exchange: &Exchange, pair: &Pair) -> Vec<u8> {
 
 /// An order that is open.
 pub fn open_order(exchange: &Exchange, order: &Order) -> Vec<u8> {
-    document(order_object(exchange.origin(), exchange.market(order), order, None))
+    document(order_object(exchange.origin(), exchange.market(order), &order.view(), None))
 }
 
 /// The order that the event at `sequence` closed, if it closed one.
 pub fn closed_order(record: &Record, sequence: u64) -> Option<Vec<u8>> {
     let entry =
         record.entries(sequence.checked_sub(1)?).next().filter(|it| it.sequence == sequence);
-    let Event::Closed(order, reason) = entry?.event else { return None };
+    let Event::Closed(order, reason) = &entry?.event else { return None };
     Some(document(order_object(record.origin(), record.market(order.pair), order, Some(*reason))))
 }
 
@@ -94,14 +96,14 @@ pub(super) fn add_settings(it: &mut Members, origin: u64, market: &Market, statu
 pub(super) fn order_object(
     origin: u64,
     market: &Market,
-    order: &Order,
+    order: &OrderView,
     closed: Option<CloseReason>,
 ) -> impl Value {
     let open = if order.stage == Stage::Untriggered { "untriggered" } else { "open" };
     object(move |it| {
         it.add("order_id", Id::order(origin, order.number))
-            .add("user_id", &*order.user)
-            .add_some("client_order_id", order.client_id.as_deref())
+            .add("user_id", order.user)
+            .add_some("client_order_id", order.client_id)
             .add("pair", &*market.name)
             .add("status", word(closed.map_or(open, CloseReason::code)))
             .add("side", word(order.side.code()))
@@ -116,7 +118,7 @@ pub(super) fn order_object(
 }
 
 #[inline]
-pub(super) fn add_options(it: &mut Members, market: &Market, order: &Order) {
+pub(super) fn add_options(it: &mut Members, market: &Market, order: &OrderView) {
     it.add("type", word(order.price.map_or("market", |_| "limit")))
         .add("time_in_force", word(order.time_in_force.code()))
         .add("self_trade", word(order.self_trade.code()));
