@@ -1,0 +1,1 @@
+"""The browser dashboard: one page, whose panels follow what its server has."""
