@@ -31,6 +31,9 @@ Aliases = Annotated[
 def aggregate(
     markets: Markets = None,
     grpc_port: Annotated[int, port("--grpc-port", "Port for gRPC.")] = 50051,
+    http_port: Annotated[
+        int, port("--http-port", "Port for the dashboard, /metrics, /healthz and /readyz.")
+    ] = 0,
     orderbook_depth: Annotated[
         int,
         option("--orderbook-depth", "Rows a side, unless a client asks.", min=1, max=DEPTH_MAX),
@@ -60,6 +63,7 @@ def aggregate(
 
     from crossbook.aggregator.grpc_api import serve_grpc
     from crossbook.aggregator.service import Aggregator, AggregatorSettings
+    from crossbook.dashboard.instruments import serve_http
     from crossbook.runtime import service
     from crossbook.runtime.exposure import Exposure
     from crossbook.vwap import Span
@@ -82,7 +86,10 @@ def aggregate(
 
     async def serve() -> None:
         aggregator = await Aggregator.open(markets or [], feed_settings, settings)
-        async with serve_grpc(aggregator, exposure, grpc_port) as address:
+        async with (
+            serve_grpc(aggregator, exposure, grpc_port) as address,
+            serve_http(aggregator, exposure, http_port),
+        ):
             log.info("serving at %s; try: crossbook watch --server-address %s", address, address)
             await aggregator.run()
             log.info("the replay has ended; serving its last state until stopped")

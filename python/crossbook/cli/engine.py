@@ -64,6 +64,13 @@ _LeaseMs = Annotated[
 _AdvertiseUrl = Annotated[
     str | None, option("--advertise-url", "Where other machines reach this engine.", metavar="URL")
 ]
+_DashboardTrading = Annotated[
+    bool,
+    option(
+        "--dashboard-trading",
+        "Let the dashboard place and cancel orders, which bypasses your balance checks.",
+    ),
+]
 
 
 @app.command(epilog="Example: crossbook engine --redis redis://localhost:6379")
@@ -86,9 +93,12 @@ def engine(
     lease_ms: _LeaseMs = 1250,
     shard: Shard = "main",
     advertise_url: _AdvertiseUrl = None,
+    dashboard_trading: _DashboardTrading = False,
     log_json: LogJson = False,
 ) -> None:
     """Run the matching engine."""
+    from crossbook.dashboard.pairs import Pairs
+    from crossbook.dashboard.service import Dashboard
     from crossbook.engine.folder import data_folder
     from crossbook.engine.http.gateway import HttpSettings, serve_engine
     from crossbook.engine.service import Engine
@@ -118,7 +128,9 @@ def engine(
     )
 
     async def serve() -> None:
-        async with serve_engine(Engine(settings), http):
+        engine = Engine(settings)
+        dashboard = Dashboard(pairs=Pairs(engine, trading=dashboard_trading))
+        async with serve_engine(engine, http, dashboard.routes()):
             await forever()
 
     run(serve(), log_json=log_json)

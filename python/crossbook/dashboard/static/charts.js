@@ -3,9 +3,12 @@
 
 import { $, create } from "./dom.js";
 
+const CHARTS = document.querySelectorAll(".chart");
 const REDRAW_MS = 1000;
 const SECONDS_KEPT = 900;
+const GAP_MS = 10_000;
 const CONFIG = { displayModeBar: false, displaylogo: false };
+const NOTHING = { text: "Nothing yet", showarrow: false, xref: "paper", yref: "paper" };
 
 let prices = new Map();
 let vwaps = new Map();
@@ -20,11 +23,17 @@ function load() {
 
 export function resetCharts() {
   [prices, vwaps, latest] = [new Map(), new Map(), null];
-  for (const chart of document.querySelectorAll(".chart")) window.Plotly?.purge(chart);
+  for (const chart of CHARTS) window.Plotly?.purge(chart);
 }
 
 export function showCharts(frame, places) {
   const second = (timeMs) => Math.floor(timeMs / 1000);
+  const seenMs = latest?.frame.time_ms;
+  if (frame.time_ms - seenMs > GAP_MS) {
+    // The lines break where the page was away and may have missed something.
+    vwaps.set(second(seenMs) + 1, null);
+    if (frame.trades.at(-1)?.time_ms > seenMs) prices.set(second(seenMs) + 1, null);
+  }
   for (const trade of frame.trades.toReversed()) {
     prices.set(second(trade.time_ms), Number(trade.price));
   }
@@ -49,7 +58,8 @@ function drawPrice({ frame, places }, colour) {
     const points = [...series].sort(([a], [b]) => a - b);
     for (const [old] of points.splice(0, points.length - SECONDS_KEPT)) series.delete(old);
     // The last value holds until now.
-    if (points.length) points.push([Math.max(points.at(-1)[0], frame.time_ms / 1000), points.at(-1)[1]]);
+    const last = points.at(-1);
+    if (last) points.push([Math.max(last[0], frame.time_ms / 1000), last[1]]);
     return {
       name,
       mode: "lines",
@@ -80,7 +90,8 @@ function drawDepth({ frame: { book }, places }, colour) {
 
 function plot(chart, traces, x, y, colour) {
   const visible = traces.some((trace) => trace.x.length);
-  const axis = { visible, gridcolor: colour("line"), zeroline: false, fixedrange: true, nticks: 6 };
+  const grid = { gridcolor: colour("line"), zeroline: false, nticks: 6 };
+  const axis = { ...grid, visible, fixedrange: true, ticklabelstandoff: 4 };
   const layout = {
     width: chart.clientWidth,
     height: chart.clientHeight,
@@ -92,9 +103,11 @@ function plot(chart, traces, x, y, colour) {
     hovermode: "x",
     xaxis: { ...axis, nticks: Math.floor(chart.clientWidth / 100), ...x },
     yaxis: { ...axis, side: "right", automargin: true, ...y },
-    annotations: visible ? [] : [{ text: "Nothing yet", showarrow: false, xref: "paper", yref: "paper" }],
+    annotations: visible ? [] : [NOTHING],
   };
   Plotly.react(chart, traces, layout, CONFIG);
 }
 
 setInterval(draw, REDRAW_MS);
+const resizing = new ResizeObserver(() => (drawn = null));
+for (const chart of CHARTS) resizing.observe(chart);

@@ -3,7 +3,7 @@
 import { fixed } from "./decimals.js";
 import { $, fill, write } from "./dom.js";
 
-const ROWS = 14;
+const ROWS = 13;
 const BLANK = { cells: [["", "venue"], [""], [""], [""]] };
 
 export function showLadder({ book }, places) {

@@ -38,7 +38,7 @@ function show({ orders, more }) {
     write(price, (order.price ? fixed(order.price) : "market") + stop);
     write(quantity, fixed(order.open_quantity));
   }
-  write($("#orders-user"), `of ${user()}`);
+  write($("#orders-user"), user());
   const note = more ? `The oldest ${orders.length} are shown.` : orders.length ? "" : "None.";
   write($("#orders-note"), refusal || note, refusal ? "note bad" : "note");
 }
