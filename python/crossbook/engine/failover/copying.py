@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import sqlite3
 from collections.abc import AsyncIterator, Sequence
 from typing import Protocol
@@ -35,11 +36,13 @@ class Target(Journal, Protocol):
         """Write these as they are."""
 
 
-async def copy_history(source: Source, target: Target, after: int, through: int | None) -> int:
+async def copy_history(
+    source: Source, target: Target, after: int, through: float = math.inf
+) -> int:
     """Copy records and their postings, up to `through` or the end. Returns the last sequence."""
     end = after
-    while end != through and (records := await read_records(source, end)):
-        records = [it for it in records if through is None or it.last_sequence <= through]
+    while end < through and (records := await read_records(source, end)):
+        records = [it for it in records if it.first_sequence <= through]
         await target.store(records)
         end = records[-1].last_sequence
     async for postings in source.posting_rows(after, end):
@@ -51,7 +54,7 @@ async def copy_journal(source: Source, target: Target, after: int) -> int:
     """Copy all but the history up to `after`. `source` may be in use. Returns the last sequence."""
     snapshot, published = await source.load_snapshot(), await source.load_published()
     # The snapshot comes first: whatever it covers is then in the records and the index.
-    end = await copy_history(source, target, after, None)
+    end = await copy_history(source, target, after)
     async for receipts in source.receipt_rows():
         # A receipt from past the end would answer for an order that the copy lacks.
         await target.store(receipts=[it for it in receipts if Record(it[2]).last_sequence <= end])

@@ -87,10 +87,14 @@ class RedisIndex:
         self._held_postings, self._held_receipts = [], []
         return held
 
-    async def write(self, postings: Sequence[IndexRow], receipts: Sequence[IndexRow]) -> None:
-        """Store all the rows up to some record."""
+    async def store(self, postings: Sequence[IndexRow], receipts: Sequence[IndexRow]) -> None:
+        """Store any rows."""
         await self._postings.write([(_field(key, at), at, value) for key, at, value in postings])
         await self._receipts.write([(key, ns // 1000, value) for key, ns, value in receipts])
+
+    async def write(self, postings: Sequence[IndexRow], receipts: Sequence[IndexRow]) -> None:
+        """Store the last of the rows up to some record, and tell the standbys so."""
+        await self.store(postings, receipts)
         marks: list[Argument] = []
         if postings:
             marks += ["postings_through", max(row[1] for row in postings)]

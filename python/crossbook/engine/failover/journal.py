@@ -260,7 +260,7 @@ class RedisJournal:
                     for head, record in zip(heads, records, strict=True)
                 )
             )
-        await self.index.write(postings, receipts)
+        await self.index.store(postings, receipts)
 
     async def fact(self, name: str) -> int:
         """A number among the facts, or 0."""

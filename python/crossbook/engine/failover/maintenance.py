@@ -19,11 +19,11 @@ from crossbook.engine.failover.journal import (
 )
 from crossbook.engine.failover.server import Server, open_server
 from crossbook.engine.failover.witness import Witness
-from crossbook.engine.folder import JOURNAL_NAME, find_journal, occupy, sync_folder
+from crossbook.engine.folder import JOURNAL_NAME, find_journal, make_folder, occupy, sync_folder
 from crossbook.engine.journal.backup import back_up
 from crossbook.engine.journal.interface import Journal, read_records, scan
 from crossbook.engine.recovery import replay, restore_snapshot
-from crossbook.engine.redis.address import Address
+from crossbook.engine.redis.address import address_of
 from crossbook.engine.redis.lease import Lease
 from crossbook.engine.settings import EngineSettings
 from crossbook.errors import CrossbookError
@@ -76,8 +76,7 @@ async def move_to_redis(settings: EngineSettings) -> int:
             await source.close()
         # From here no engine starts on the file, and until the next step none starts on Redis.
         witness = Witness(settings.folder, server.address.url, settings.shard)
-        witness.see(source.origin, head)
-        await witness.save()
+        await witness.note(source.origin, head)
         facts = ("format", FORMAT_VERSION, "origin", f"{source.origin:x}", "halted", "")
         await server.commit(*server.fenced("HSET", server.keys.journal, *facts))
         path.rename(path.with_suffix(".db.moved"))
@@ -87,13 +86,15 @@ async def move_to_redis(settings: EngineSettings) -> int:
 
 async def move_to_sqlite(settings: EngineSettings) -> int:
     """Move the journal, with the folder's archive, into the folder."""
+    if (settings.folder / JOURNAL_NAME).exists():
+        raise CrossbookError(f"{settings.folder} already holds a journal; name another with --data")
+    make_folder(settings.folder)
     async with open_redis_journal(settings, write=True) as journal:
         server = journal.server
         witness = Witness(settings.folder, server.address.url, settings.shard)
         await witness.check_history(journal)
         # While this file is there, no engine starts on the copy.
-        witness.see(journal.origin, journal.head)
-        await witness.save()
+        await witness.note(journal.origin, journal.head)
         sequence = await back_up(journal, settings.folder)
         await _erase(journal, f"it was moved to {settings.folder / JOURNAL_NAME}")
         witness.path(journal.origin).unlink()
@@ -152,7 +153,7 @@ async def _check_vacant(server: Server) -> None:
 
 def _open_server(settings: EngineSettings) -> contextlib.AbstractAsyncContextManager[Server]:
     assert settings.journal_url
-    return open_server(Address(settings.journal_url), settings.shard)
+    return open_server(address_of(settings.journal_url), settings.shard)
 
 
 @contextlib.asynccontextmanager

@@ -124,7 +124,7 @@ async def open_server(address: Address, shard: str) -> AsyncIterator[Server]:
     keys = Keys(shard)
     async with contextlib.AsyncExitStack() as stack:
         with explained(address):
-            url = await address.locate(keys.journal)
+            url = await stack.enter_async_context(address.master(keys.journal))
             links = [await stack.enter_async_context(connect(url)) for _ in range(3)]
         yield Server(address, keys, links)
 

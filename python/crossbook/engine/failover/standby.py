@@ -22,7 +22,7 @@ from crossbook.engine.failover.witness import Witness
 from crossbook.engine.folder import JOURNAL_NAME, make_folder
 from crossbook.engine.journal.interface import new_origin
 from crossbook.engine.recovery import catch_up, restore_snapshot
-from crossbook.engine.redis.address import Address
+from crossbook.engine.redis.address import address_of
 from crossbook.engine.redis.lease import Lease
 from crossbook.engine.settings import EngineSettings
 from crossbook.engine.terms import Seat, Term
@@ -44,16 +44,16 @@ class RedisStore:
         make_folder(settings.folder)
         self.backoff = Backoff(0.05, 0.4)
         self._settings = settings
-        self._address = Address(settings.journal_url)
+        self._address = address_of(settings.journal_url)
         self._witness = Witness(settings.folder, settings.journal_url, settings.shard)
         self._owner = secrets.token_hex(8)
-        self._was_following = False
+        self._has_connected = self._was_following = False
         self._unbroken_to: str | None = None
         """The latest of our holders, if no other engine has led since our last term."""
 
     def is_worth_waiting_for(self) -> bool:
         """See `Store`."""
-        return self._witness.expected is not None
+        return self._has_connected or self._witness.expected is not None
 
     @contextlib.asynccontextmanager
     async def term(self, seat: Seat) -> AsyncIterator[Term]:
@@ -79,20 +79,23 @@ class RedisStore:
         """The journal, once its server and its history have passed their checks."""
         async with open_server(self._address, self._settings.shard) as server:
             await server.check_durable(assume=self._settings.assume_durable)
+            self._has_connected = True
             facts = await self._find_or_create(server)
             await choose_min_replicas(server, facts, self._settings.min_replicas)
             archive = Archive.open(self._settings.folder, int(facts["origin"], 16))
             journal = ArchivedJournal(server, archive)
             try:
+                # First, so that a deposed master, which has no replicas, is not taken for a loss.
+                await journal.confirm()
                 await self._witness.check_history(journal)
                 await journal.check_archive()
-                self._witness.see(journal.origin, journal.head)
-                await self._witness.save()
-                yield journal
+                await self._witness.note(journal.origin, journal.head)
+                try:
+                    yield journal
+                finally:
+                    await self._witness.note(journal.origin, journal.head)
             finally:
-                self._witness.see(journal.origin, journal.head)
                 await journal.close()
-                await self._witness.save()
 
     async def _find_or_create(self, server: Server) -> dict[str, str]:
         facts = await read_facts(server)
@@ -114,7 +117,6 @@ class RedisStore:
 
     async def _stand_by(self, journal: ArchivedJournal, lease: Lease, seat: Seat) -> State:
         """Follow the leader, and return with the lease."""
-        await journal.confirm()
         state = await restore_snapshot(journal)
         # After an outage the last leader goes first: it knows best whether Redis has lost anything.
         patient_until = time.monotonic() + lease.life_s * self._was_following
@@ -141,8 +143,7 @@ class RedisStore:
     async def _watch(self, journal: ArchivedJournal) -> None:
         while True:
             await asyncio.sleep(WATCH_EVERY_S)
-            self._witness.see(journal.origin, journal.head)
-            await self._witness.save()
+            await self._witness.note(journal.origin, journal.head)
             await journal.server.check_durable(assume=self._settings.assume_durable)
 
 

@@ -12,12 +12,12 @@ from crossbook.runtime.logs import redact
 
 _HALT = """#!lua flags=allow-oom
 redis.call('HSET', KEYS[1], 'halted', ARGV[1])
-redis.call('DEL', KEYS[2])
+redis.call('DEL', KEYS[2], KEYS[3])
 """
 
 
 class Witness:
-    """Exact while its process lives. Its file is as recent as the last `save`."""
+    """It outlives its process in a file, which engines on one machine can share."""
 
     def __init__(self, folder: Path, url: str, shard: str) -> None:
         self._folder = folder
@@ -56,17 +56,14 @@ class Witness:
             f"restore them, or, to accept the loss, delete {self.path(journal.origin).name} from "
             f"each engine's folder and run `HDEL {server.keys.journal} halted` in Redis"
         )
-        await server.call("EVAL", _HALT, 2, server.keys.journal, server.keys.lease, cause)
+        keys = server.keys.journal, server.keys.lease, server.keys.leader
+        await server.call("EVAL", _HALT, len(keys), *keys, cause)
         raise DamagedJournalError(cause)
 
-    def see(self, origin: int, head: Head) -> None:
-        """Note that the history up to `head` is committed."""
-        self.expected = origin
-        self._heads[origin] = max(head, self._heads.get(origin, head))
-
-    async def save(self) -> None:
-        """Write the file, if there is news."""
-        if (origin := self.expected) and (head := self._heads[origin]) != self._saved:
+    async def note(self, origin: int, head: Head) -> None:
+        """Remember that the history up to `head` is committed."""
+        self.expected, self._heads[origin] = origin, head
+        if head != self._saved:
             note = {"origin": f"{origin:016x}", "place": self._place, "head": str(head)}
             await asyncio.to_thread(write_note, self.path(origin), note)
             self._saved = head

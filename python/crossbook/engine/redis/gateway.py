@@ -100,8 +100,11 @@ class RedisGateway:
         backoff = Backoff(0.05, 0.5)
         while not self._stopping.is_set():
             try:
-                url = await self._shards.address.locate(self._keys.lease)
-                async with connect(url) as link, background(link.watch()):
+                async with (
+                    self._shards.address.master(self._keys.lease) as url,
+                    connect(url) as link,
+                    background(link.watch()),
+                ):
                     await self._serve(url, link)
             except redis.FAILURES as error:
                 if self._is_connected:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 
-from crossbook.engine.redis.address import Address
+from crossbook.engine.redis.address import address_of
 from crossbook.errors import CrossbookError
 from crossbook.runtime import redis
 from crossbook.runtime.backoff import Backoff
@@ -15,12 +15,13 @@ log = logging.getLogger(__name__)
 async def messages(url: str, channel: str) -> AsyncIterator[bytes]:
     """Each message on `channel`. Redis must be there at first; after that it is waited for."""
     backoff, has_subscribed = Backoff(0.05, 0.5), False
-    address = Address(url)
     while True:
         try:
-            server = await address.locate(channel)
-            client = redis.client(server, socket_timeout=None, socket_keepalive=True)
-            async with client, client.pubsub() as subscription:
+            async with (
+                address_of(url).master(channel) as server,
+                redis.client(server, socket_timeout=None, socket_keepalive=True) as client,
+                client.pubsub() as subscription,
+            ):
                 await subscription.subscribe(channel)
                 async for message in subscription.listen():
                     if message["type"] == "message":

@@ -4,7 +4,7 @@ import contextlib
 from collections import Counter
 from collections.abc import AsyncIterator
 
-from crossbook.engine.redis.address import Address
+from crossbook.engine.redis.address import address_of
 from crossbook.engine.redis.directory import SHARDS, Directory, Entry
 from crossbook.engine.redis.link import Link, connect
 from crossbook.engine.redis.questions import is_listening
@@ -37,7 +37,7 @@ async def retire(url: str, name: str) -> None:
 @contextlib.asynccontextmanager
 async def _connect(url: str) -> AsyncIterator[Link]:
     try:
-        async with connect(await Address(url).locate(SHARDS)) as link:
+        async with address_of(url).master(SHARDS) as server, connect(server) as link:
             yield link
     except redis.FAILURES as error:
         raise CrossbookError(f"no Redis at {url} ({error}); set --redis") from error

@@ -13,7 +13,7 @@ from typing import Any
 from crossbook._core.exchange import Commands
 from crossbook.engine.errors import UnavailableError
 from crossbook.engine.folder import read_note, write_note
-from crossbook.engine.redis.address import Address
+from crossbook.engine.redis.address import address_of
 from crossbook.engine.redis.directory import SHARDS, Directory, Entries, Entry
 from crossbook.engine.redis.link import connect
 from crossbook.engine.redis.questions import Questions
@@ -41,7 +41,7 @@ class RedisShards(Shards):
         self, settings: EngineSettings, term: Term, sequencer: Sequencer, url: str | None
     ) -> None:
         super().__init__(settings.shard, sequencer)
-        self.address = Address(settings.redis_url or settings.journal_url or "")
+        self.address = address_of(settings.redis_url or settings.journal_url or "")
         self._term, self._url = term, url or ""
         self._origin = f"{term.journal.origin:016x}"
         self._note = settings.folder / NOTE_NAME
@@ -114,12 +114,13 @@ class RedisShards(Shards):
 
     async def describe(self) -> dict[str, Any]:
         """See `Shards`."""
-        owners = None
+        entries, owners = self._entries, None
         with contextlib.suppress(*redis.FAILURES):
-            owners = await self._directory.owners() if self._directory else None
+            if directory := self._directory:
+                entries = entries | (await directory.read())[0]
+                owners = await directory.owners()
         if owners is None and (self._foreign or not self._is_informed):
             raise _unavailable(None)
-        entries = self._entries
         return {
             "shard": self._name,
             "shards": [
@@ -159,25 +160,33 @@ class RedisShards(Shards):
         backoff = Backoff(0.05, 0.5)
         while True:
             try:
-                url = await self.address.locate(SHARDS)
-                async with connect(url) as link, connect(url) as subscriber:
-                    directory = Directory(link)
-                    questions = Questions(self._origin, link, subscriber, self._answer)
-                    async with background(link.watch(), subscriber.watch(), questions.answer()):
-                        while True:
-                            await questions.subscribe()
-                            await self._update(directory)
-                            self._directory, self._questions = directory, questions
-                            tried.set()
-                            backoff.reset()
-                            await asyncio.sleep(READ_EVERY_S)
+                async with self._connected() as (directory, questions):
+                    while True:
+                        await questions.subscribe()
+                        await self._update(directory)
+                        self._directory, self._questions = directory, questions
+                        tried.set()
+                        backoff.reset()
+                        await asyncio.sleep(READ_EVERY_S)
             except redis.FAILURES as error:
-                if self._foreign and (self._directory or not tried.is_set()):
+                is_needed = self._foreign or not self._is_informed
+                if is_needed and (self._directory or not tried.is_set()):
                     log.warning("no directory of shards (%s)", str(error) or "timed out")
                 tried.set()
             finally:
                 self._directory = self._questions = None
             await asyncio.sleep(backoff.next_s())
+
+    @contextlib.asynccontextmanager
+    async def _connected(self) -> AsyncIterator[tuple[Directory, Questions]]:
+        async with (
+            self.address.master(SHARDS) as url,
+            connect(url) as link,
+            connect(url) as subscriber,
+        ):
+            questions = Questions(self._origin, link, subscriber, self._answer)
+            async with background(link.watch(), subscriber.watch(), questions.answer()):
+                yield Directory(link), questions
 
     async def _update(self, directory: Directory) -> None:
         """Learn what the directory knows, and give it what it lacks."""
