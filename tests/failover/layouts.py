@@ -104,10 +104,12 @@ class Proxy:
         self.url = f"redis://127.0.0.1:{self._listener.getsockname()[1]}"
         self._flowing, self._resetting, self._closing = (threading.Event() for _ in range(3))
         self._flowing.set()
+        self._forwarding = threading.Lock()
         self._thread = threading.Thread(target=self._run)
 
     def cut(self):
-        self._flowing.clear()
+        with self._forwarding:
+            self._flowing.clear()
 
     def mend(self):
         self._flowing.set()
@@ -126,7 +128,9 @@ class Proxy:
                     self._resetting.clear()
                 if self._flowing.wait(0.01):
                     for key, _ in selector.select(0.01):
-                        self._forward(selector, key.fileobj, key.data)
+                        with self._forwarding:
+                            if self._flowing.is_set():
+                                self._forward(selector, key.fileobj, key.data)
             self._drop_all(selector)
 
     def _forward(self, selector, source, sink):
