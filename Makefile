@@ -5,7 +5,7 @@ export VIRTUAL_ENV := $(CURDIR)/.venv
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH):$(CURDIR)/.tools/bin
 PIP := python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo build test lint format protos bench clean
+.PHONY: demo build test lint format protos packages bench clean
 
 demo: build
 	.venv/bin/crossbook demo
@@ -14,9 +14,16 @@ build: .venv/.build
 	.venv/bin/maturin develop --release --locked
 
 test: lint
-	scripts/provide.sh redis-server chromium $(if $(filter Linux,$(shell uname)),strace)
+	scripts/provide.sh redis-server redis-cli curl chromium $(if $(filter Linux,$(shell uname)),strace)
 	cargo test --locked --quiet --package crossbook-core
-	.venv/bin/pytest --quiet --numprocesses 2
+	.venv/bin/pytest --quiet --numprocesses 3
+	rm -rf dist && .venv/bin/maturin build --release --locked --out dist
+	scripts/check_package.sh dist/*.whl
+
+packages: .venv/.build
+	rm -rf dist && .venv/bin/maturin build --release --locked --out dist
+	.venv/bin/maturin sdist --out dist
+	scripts/check_package.sh dist/*.whl dist/*.tar.gz git+file://$(CURDIR)
 
 lint: .venv/.dev build
 	cargo fmt --all --check
