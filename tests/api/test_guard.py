@@ -85,6 +85,12 @@ def test_requests_that_a_browser_makes_for_another_site_are_refused(engine, base
     assert engine.http.get(f"/v1/pairs/{base}-B").is_success == (reason is None)
 
 
+def test_a_socket_from_another_site_cannot_pass_for_a_link(engine):
+    headers = {"origin": "http://other.test", "accept": "text/html"}
+    with pytest.raises(InvalidStatus, match="403"):
+        connect(socket_url(engine.url), proxy=None, additional_headers=headers)
+
+
 def test_with_a_token_a_proxy_may_pass_on_any_host(guarded):
     headers = {"host": "market.test", "origin": "https://market.test"}
     assert guarded.http.get("/v1/pairs", headers=headers).is_success

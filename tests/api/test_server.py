@@ -6,13 +6,14 @@ import ssl
 import httpx2
 import pytest
 import trustme
+from websockets.asyncio.client import connect
 
 from crossbook.client import Client, UnreachableError
 from crossbook.runtime.exposure import Exposure
-from crossbook.web import messages
-from crossbook.web.app import Route
+from crossbook.web import messages, server
+from crossbook.web.app import SOCKET, Route
 from crossbook.web.listener import bind
-from tests.api.rig import failure, in_process
+from tests.api.rig import failure, in_process, socket_url
 from tests.support.processes import Service, crossbook
 from tests.support.waiting import eventually
 
@@ -85,6 +86,26 @@ async def test_a_body_that_stalls_is_given_up(local, monkeypatch):
 
     assert b" 408 " in await reader.readline()
     writer.close()
+
+
+@pytest.mark.skipif(not hasattr(socket, "TCP_USER_TIMEOUT"), reason="needs Linux")
+async def test_a_client_that_never_reads_loses_its_socket(tmp_path, monkeypatch):
+    monkeypatch.setattr(server, "STALL_MS", 200)
+    dropped = asyncio.Event()
+
+    async def flood(socket):
+        await socket.open()
+        try:
+            while True:
+                await socket.send_bytes(bytes(65536))
+                await asyncio.sleep(0)
+        finally:
+            dropped.set()
+
+    async with in_process(tmp_path, Route(SOCKET, "/v1/ws", flood)) as local:
+        stalled = await connect(socket_url(local.url), proxy=None)
+        await asyncio.wait_for(dropped.wait(), 15)
+        stalled.transport.abort()
 
 
 async def test_an_added_route_replaces_one_and_its_fault_stays_in_the_log(tmp_path, caplog):

@@ -187,8 +187,9 @@ class Operations(Trading):
 def with_id[C: Command[Any]](command: C) -> C:
     """`command`, or a copy with a new id if it takes one and has none."""
     if (name := command.id_field) and getattr(command, name) is None:
-        command = copy.copy(command)
-        setattr(command, name, os.urandom(16).hex())
+        # Several times quicker than `copy`, which a batch would feel.
+        fields, command = vars(command), object.__new__(type(command))
+        command.__dict__ = fields | {name: os.urandom(16).hex()}
     return command
 
 

@@ -22,6 +22,7 @@ _AMOUNTS = {
 }
 
 
+@dataclass
 class Command[Result]:
     """Something to do, which gives a `Result`."""
 
@@ -31,13 +32,12 @@ class Command[Result]:
 
     def to_json(self) -> Json:
         """Its fields as the engine takes them. Raises `TypeError` for a float."""
-        kind, data = type(self), self.constants.copy()
+        data, fields = self.constants.copy(), self.__dataclass_fields__
         for name, value in vars(self).items():
-            if value is getattr(kind, name, kind):
-                continue  # The default.
-            if name in _AMOUNTS:
-                value = _digits(name, value)
-            data[name] = value.isoformat() if isinstance(value, datetime) else value
+            if value is not fields[name].default:
+                data[name] = _digits(name, value) if name in _AMOUNTS else value
+        if isinstance(expiry := data.get("expires_at"), datetime):
+            data["expires_at"] = expiry.isoformat()
         return data
 
     def outcome(self, answer: Json) -> Result | RefusedError:
@@ -55,7 +55,7 @@ def refusal(answer: Json) -> RefusedError:
 
 
 def _digits(name: str, value: Any) -> str:
-    if isinstance(value, str | Decimal):
+    if type(value) is int or isinstance(value, (Decimal, str)):
         return str(value)
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{name} must be a Decimal, an int or a string, not {type(value).__name__}")

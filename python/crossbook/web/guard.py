@@ -99,7 +99,8 @@ def _is_harmless_link(headers: _Headers, needed: Access) -> bool:
     """Following a link shows the answer to the user alone."""
     is_page = headers.get(b"accept", b"").startswith(b"text/html")
     is_framed = headers.get(b"sec-fetch-dest", b"document") != b"document"
-    return needed <= Access.PUBLIC and is_page and not is_framed
+    # A link names no origin. A WebSocket, whose messages the page would read, always does.
+    return needed <= Access.PUBLIC and is_page and not is_framed and b"origin" not in headers
 
 
 def _presented_token(scope: Scope, headers: _Headers) -> str | None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import socket
 from collections.abc import AsyncIterator
 
 import uvicorn
@@ -19,6 +20,8 @@ SOCKET_MESSAGE_SIZE_MAX = 16 * 1024
 """The most bytes in a message from a WebSocket client."""
 IDLE_S = 75
 """Longer than clients and proxies keep a connection, so that they are the ones to close it."""
+STALL_MS = 60_000
+"""On Linux, a client that takes no data for so long loses its connection."""
 DRAIN_S = 5
 """For how long requests in hand may go on after a stop."""
 
@@ -47,6 +50,9 @@ async def serve(app: ASGIApp, listener: Listener) -> AsyncIterator[None]:
     config.ssl = listener.tls
     server = uvicorn.Server(config)
     server.lifespan = config.lifespan_class(config)
+    for bound in listener.sockets if hasattr(socket, "TCP_USER_TIMEOUT") else ():
+        # Closing waits for what is unsent, so a client that never reads would stay for ever.
+        bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, STALL_MS)
     async with background(server.main_loop()):
         try:
             await server.startup(listener.sockets)
