@@ -22,7 +22,7 @@ def sockets(server, count, subscription=None):
         ]
         for socket in opened if subscription else ():
             socket.send(json.dumps({"action": "subscribe", **subscription}))
-            assert '"subscribed"' in socket.recv()
+            assert '"subscribed"' in data(socket)
         yield opened
 
 
