@@ -2,6 +2,30 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple, Self, final
 
+__all__ = [
+    "CLOSE_REASONS",
+    "FIELDS",
+    "REFUSALS",
+    "Closed",
+    "Cost",
+    "DepthLevel",
+    "FileRun",
+    "Fill",
+    "OpenOrder",
+    "OrderBook",
+    "OutputColumn",
+    "QueuePlace",
+    "Report",
+    "SelfTrade",
+    "Side",
+    "State",
+    "StateChange",
+    "Status",
+    "TableRun",
+    "TimeInForce",
+    "Uncrossing",
+]
+
 FIELDS: list[str]
 REFUSALS: list[str]
 CLOSE_REASONS: list[str]

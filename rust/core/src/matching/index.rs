@@ -116,3 +116,15 @@ impl Index {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_that_count_upwards_need_no_hashing() {
+        let mut index = Index::default();
+        (1..=1_000).for_each(|slot| index.insert(slot.into(), slot, u64::from));
+        assert_eq!((index.places.len(), index.overflow.len()), (4_096, 0));
+    }
+}

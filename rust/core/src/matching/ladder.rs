@@ -208,3 +208,33 @@ impl Ladder {
         self.bounds = self.runs.iter().skip(1).map(|run| run[0].rank).collect();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn empty_levels_are_kept_until_they_are_the_majority() {
+        let mut ladder = Ladder::highest_first();
+        let levels: Vec<_> = (1..=1_000).map(|price| ladder.join(price)).collect();
+        assert_eq!(ladder.cache.len(), CACHE_MAX);
+        let mut rungs_after = |left: &[u32]| {
+            left.iter().for_each(|&level| ladder.leave(level));
+            ladder.runs.concat().len()
+        };
+        let tolerated = (1_000 + EMPTY_SLACK) / 2;
+        assert_eq!(rungs_after(&levels[..tolerated]), 1_000);
+        assert_eq!(rungs_after(&levels[tolerated..=tolerated]), 999 - tolerated);
+    }
+
+    #[test]
+    fn memory_does_not_follow_the_prices_that_have_come_and_gone() {
+        let mut ladder = Ladder::lowest_first();
+        ladder.join(1);
+        for price in 2..10_000 {
+            let level = ladder.join(price);
+            ladder.leave(level);
+        }
+        assert!(ladder.levels.len() < 2 * EMPTY_SLACK, "{}", ladder.levels.len());
+    }
+}

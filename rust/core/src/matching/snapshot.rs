@@ -11,6 +11,9 @@ use super::{AMOUNT_MAX, Book, OpenOrder, Options, Order, Rules, SelfTrade, Side,
 
 const VERSION: u8 = 1;
 
+/// How many queues are walked, or orders read, together, so that their cache misses overlap.
+const BATCH: usize = 16;
+
 /// Why bytes could not be restored as a book.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SnapshotError {
@@ -80,9 +83,13 @@ impl Book {
         let header = Header { rules, state, last_price, now, orders: self.len() };
         let mut bytes = vec![VERSION];
         append(&mut bytes, &header);
-        for level in Lane::ALL.into_iter().flat_map(|lane| self.store.ladder(lane).iter().rev()) {
-            for slot in self.store.queue(level) {
-                append(&mut bytes, &Record::from(self.store.order(slot)));
+        let levels = Lane::ALL.into_iter().flat_map(|lane| self.store.ladder(lane).iter().rev());
+        for levels in levels.collect::<Vec<_>>().chunks(BATCH) {
+            for slots in self.store.queues(levels).concat().chunks(BATCH) {
+                std::hint::black_box(slots.iter().map(|&slot| self.store.node(slot).id).max());
+                for &slot in slots {
+                    append(&mut bytes, &Record::from(self.store.order(slot)));
+                }
             }
         }
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
@@ -106,8 +113,14 @@ impl Book {
 
         let mut book = Self { rules, state, last_price, now, ..Self::default() };
         book.store.reserve(orders);
-        for _ in 0..orders {
-            book.restore_order(&take::<Record>(&mut rest)?.into())?;
+        let (mut batch, mut ids) = (Vec::<OpenOrder>::new(), [0; BATCH]);
+        while book.len() < orders {
+            batch.clear();
+            for id in ids.iter_mut().take(orders - book.len()) {
+                *id = batch.push_mut(take::<Record>(&mut rest)?.into()).order.id;
+            }
+            book.store.prefetch(&ids);
+            batch.iter().try_for_each(|open| book.restore_order(open))?;
         }
         ensure(rest.is_empty(), "bytes follow the last order")?;
         ensure(state != State::Open || book.indicative().is_none(), "it is open and crossed")?;

@@ -145,6 +145,18 @@ impl Store {
         std::iter::successors(linked(level.head), move |&slot| linked(self.node(slot).next))
     }
 
+    /// The queues of several levels. Walking them in step lets their cache misses overlap.
+    pub fn queues(&self, levels: &[&Level]) -> Vec<Vec<Slot>> {
+        let mut walks: Vec<_> = levels.iter().map(|level| self.queue(level)).collect();
+        let mut queues = vec![Vec::new(); levels.len()];
+        for _ in 0..levels.iter().map(|level| level.orders).max().unwrap_or(0) {
+            for (walk, queue) in walks.iter_mut().zip(&mut queues) {
+                queue.extend(walk.next());
+            }
+        }
+        queues
+    }
+
     /// The expiry and id of the order that expires first.
     #[inline]
     pub fn first_expiry(&self) -> Option<(u64, u64)> {
@@ -288,8 +300,6 @@ impl Store {
     #[inline(always)]
     fn unlink(&mut self, slot: Slot) -> Node {
         let node @ Node { previous, next, .. } = *self.node(slot);
-        // Reads miss the cache together and early, where the writes below would miss in turn.
-        std::hint::black_box(self.node(previous).level ^ self.node(next).level);
         let level = self.level_mut(node.lane, node.level);
         level.head = select_unpredictable(previous == END, next, level.head);
         level.tail = select_unpredictable(next == END, previous, level.tail);
