@@ -43,9 +43,13 @@ def time_route(label, engine, floor, calls, core=None):
     def cost_us(server, requests):
         return server.cpu_us(lambda: [server.call(*it) for it in requests], len(requests))
 
+    def own_work():
+        # Keeping the results would add page faults to the floor.
+        for call in sample if core else ():
+            core(call)
+
     def floor_us():
-        own_s = cpu_seconds(lambda: [core(it) for it in sample if core])
-        return cost_us(floor, sample) + own_s * 1e6 / len(sample)
+        return cost_us(floor, sample) + cpu_seconds(own_work) * 1e6 / len(sample)
 
     ours, floors = interleave(lambda: cost_us(engine, calls()), floor_us, repeats=3)
     compare(label, ours, "floor", floors, " us", at_most=2)
@@ -154,6 +158,7 @@ def main():
             time_reads(engine, floor, twin)
             time_writes(engine, floor, twin)
     print(f" POST /v1/orders at a steady {STEADY_RATE} a second, with snapshots running")
+    print(" (the floor syncs each request by itself, so on a slow disk it falls behind first)")
     with engine_and_floor("--snapshot-events", 1000) as (engine, floor):
         floor.call("PUT", "/reply", engine.call("POST", "/v1/orders", encoded(with_id())))
         runs = interleave(
