@@ -21,8 +21,8 @@ def replica_of(master, folder):
     return RedisServer(folder, *DURABLE, *QUICK_SYNC, "--replicaof", "127.0.0.1", str(master.port))
 
 
-def wait_for_replicas(master, count):
-    wait_until(lambda: master.client.set("probe", 1) and master.client.wait(count, 200) >= count)
+def wait_for_replicas(master, count, key="probe"):
+    wait_until(lambda: master.client.set(key, 1) and master.client.wait(count, 200) >= count)
 
 
 class Sentinels(contextlib.ExitStack):
@@ -77,18 +77,30 @@ class Cluster(contextlib.ExitStack):
     def __enter__(self):
         super().__enter__()
         self.servers = []
-        for number, (low, high) in enumerate([(0, 5460), (5461, 10922), (10923, 16383)]):
-            bus = free_port()
-            options = ("--cluster-enabled", "yes", "--cluster-port", str(bus))
-            server = RedisServer(self._folder / f"node{number}", *DURABLE, *options)
-            self.enter_context(server).client.execute_command("CLUSTER ADDSLOTSRANGE", low, high)
-            for other in self.servers:
-                other.client.execute_command("CLUSTER MEET", "127.0.0.1", server.port, bus)
-            self.servers.append(server)
+        for low, high in [(0, 5460), (5461, 10922), (10923, 16383)]:
+            self._add_node().client.execute_command("CLUSTER ADDSLOTSRANGE", low, high)
         wait_until(lambda: all(_is_whole(server) for server in self.servers))
         self.url = self.servers[0].url
         self.client = self.enter_context(redis.RedisCluster.from_url(self.url))
         return self
+
+    def add_replica(self, master):
+        replica, name = self._add_node(), master.client.execute_command("CLUSTER MYID").decode()
+        wait_until(lambda: name in str(replica.client.execute_command("CLUSTER NODES")))
+        replica.client.execute_command("CLUSTER REPLICATE", name)
+        wait_for_replicas(master, 1, key="{a}")
+        for server in self.servers:
+            wait_until(lambda it=server: "slave" in str(it.client.execute_command("CLUSTER NODES")))
+        return replica
+
+    def _add_node(self):
+        bus, folder = free_port(), self._folder / f"node{len(self.servers)}"
+        options = ("--cluster-enabled", "yes", "--cluster-port", str(bus), *QUICK_SYNC)
+        server = self.enter_context(RedisServer(folder, *DURABLE, *options))
+        for other in self.servers:
+            other.client.execute_command("CLUSTER MEET", "127.0.0.1", server.port, bus)
+        self.servers.append(server)
+        return server
 
 
 def _is_whole(server):

@@ -4,8 +4,9 @@ import uuid
 from decimal import Decimal
 
 import pytest
+from prometheus_client import REGISTRY
 
-from crossbook.client import AsyncShardedClient, ShardedClient
+from crossbook.client import AsyncShardedClient, Client, ShardedClient
 from crossbook.engine.errors import UnavailableError
 from crossbook.engine.redis.roster import retire, survey
 from crossbook.engine.shards import ElsewhereError
@@ -107,8 +108,6 @@ async def test_a_lone_engine_needs_no_directory_and_lists_its_pairs_later(tmp_pa
 
 
 async def test_a_lost_subscription_is_logged_and_counted(tmp_path, redis_server, caplog):
-    from prometheus_client import REGISTRY
-
     async with shard(tmp_path, redis_server, "a"):
         before = REGISTRY.get_sample_value("crossbook_redis_reconnects_total")
         redis_server.client.client_kill_filter(_type="pubsub")
@@ -129,6 +128,10 @@ def test_the_client_routes_sums_and_follows_a_failover(tmp_path, durable):
         assert [it.pair for it in client.pairs()] == ["BTC-USD", "ETH-USD"]
         first = client.limit("ann", "eth-usd", "buy", 5, 2).order
         client.limit("ann", "BTC-USD", "buy", "0.25", 1)
+
+        [standby] = b.others(b.leader())
+        with Client(standby.url) as through_standby:
+            assert through_standby.order(first.order_id).status == "open"
 
         b.leader().kill()
         assert client.open_sums("ann") == {"USD": Decimal("10.25")}

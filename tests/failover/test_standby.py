@@ -12,7 +12,7 @@ from crossbook.engine.journal.interface import read_records
 from crossbook.engine.journals import open_journal
 from crossbook.engine.redis.link import pack
 from tests.engine.rig import classic, order
-from tests.failover.layouts import Proxy, replica_of, wait_for_replicas
+from tests.failover.layouts import Cluster, Proxy, replica_of, wait_for_replicas
 from tests.failover.rig import JOURNAL, Member, fact, refusal
 from tests.support.processes import free_port
 from tests.support.redis_server import DURABLE, RedisServer
@@ -294,3 +294,21 @@ async def test_an_engine_that_was_not_told_of_the_journal_refuses_to_start(tmp_p
     assert "--journal" in await refusal(tmp_path / "one")
     assert "--journal" in await refusal(tmp_path / "two", redis_url=durable.url)
     assert "journal move" in await refusal(tmp_path / "two", durable.url + "/1")
+
+
+async def test_a_replicated_cluster_is_followed_to_its_new_master(tmp_path):
+    with Cluster(tmp_path) as cluster:
+        replica = cluster.add_replica(cluster.servers[2])
+        async with Member(tmp_path / "one", cluster.url, shard="a", redis_url=cluster.url) as one:
+            await (await one.serving()).add_pair()
+            sequencer = one.sequencer
+            assert sequencer.journal.server.min_replicas == 1
+            first = await one.place("ann", "sell", 100, 5, client_order_id="a")
+            replica.client.execute_command("CLUSTER FAILOVER")
+            await eventually(lambda: sequencer.stopped)
+
+            await one.serving()
+            assert await one.place("ann", "sell", 100, 5, client_order_id="a") == first
+            await one.place("bob", "buy", 100, 2)
+            end = one.sequencer.sequence
+            await eventually(lambda: replica.client.xlen("crossbook:{a}:events") == end)

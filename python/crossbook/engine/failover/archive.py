@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import sqlite3
 import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -155,6 +156,8 @@ class ArchivedJournal(RedisJournal):
             except TrimmedError:
                 continue
             except JournalError as error:
+                if not isinstance(error.__cause__, sqlite3.Error):
+                    raise
                 log.warning("%s; Redis keeps the history until it can be archived", error)
                 await asyncio.sleep(RETRY_S)
 

@@ -87,6 +87,7 @@ class RedisGateway:
                 yield
             except BaseException:
                 if self._is_connected:
+                    self._is_connected = False
                     metrics.REDIS_RECONNECTS.inc()
                     log.warning("dropped the subscription to %s", names.INCOMING_ORDERS)
                 raise
