@@ -101,6 +101,8 @@ class Record:
         public: bool = False,
     ) -> list[tuple[int, bytes]]:
         """Sequences and events, filtered. `public` gives only trades, with no users or orders."""
+    def events_at(self, sequences: list[int], *, public: bool = False) -> list[tuple[int, bytes]]:
+        """The same for some of its sequences, which ascend."""
     def pairs(self) -> list[str]:
         """The names of the pairs that its events concern."""
     def users(self) -> set[str]:

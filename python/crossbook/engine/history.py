@@ -74,8 +74,7 @@ class History:
         if number not in (numbers := values[::2]):
             return end, None
         sequence = values[2 * numbers.index(number) + 1]
-        [record, *_] = await self.records(sequence - 1, 1)
-        return end, record.closed_order(sequence)
+        return end, (await self._record_of(sequence)).closed_order(sequence)
 
     async def fills(self, user: str, before: int | None, limit: int) -> tuple[int, list[Event]]:
         """The sequence that the answer reflects, and a user's trades, newest first."""
@@ -94,15 +93,19 @@ class History:
         before = end + 1 if before is None else min(before, end + 1)
         sequences = await self._sequences(key, state.postings(key), before, limit)
         trimmed = await self._journal.trimmed_through()
+        sequences = [sequence for sequence in reversed(sequences) if sequence > trimmed]
         events: list[Event] = []
-        record = None
-        for sequence in sequences:
-            if sequence <= trimmed:
-                break
-            if record is None or sequence < record.first_sequence:
-                [record, *_] = await self.records(sequence - 1, 1)
-            events += record.events(sequence - 1, 1, public=public)
-        return end, events
+        while sequences:
+            record = await self._record_of(sequences[0])
+            held = bisect_right(sequences, record.last_sequence)
+            events += record.events_at(sequences[:held], public=public)
+            del sequences[:held]
+        return end, events[::-1]
+
+    async def _record_of(self, sequence: int) -> Record:
+        if self._recent and sequence >= self._recent[0].first_sequence:
+            return self._recent[bisect_right(self._recent, sequence - 1, key=_last_sequence)]
+        return (await self.records(sequence - 1, 1))[0]
 
     async def _sequences(self, key: bytes, unstored: bytes, before: int, limit: int) -> list[int]:
         """The last `limit` sequences under `key` below `before`, newest first."""

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crossbook_core::exchange::{self, asset_name};
+use crossbook_core::exchange::{self, Entry, asset_name};
 use crossbook_core::wire::resp::Arguments;
 use crossbook_core::wire::{classic, v1};
 use pyo3::exceptions::PyIndexError;
@@ -13,6 +13,20 @@ use super::damaged;
 
 #[pyclass(module = "crossbook._core.exchange", frozen)]
 pub struct Record(pub Arc<exchange::Record>);
+
+impl Record {
+    fn spell<'a>(
+        &'a self,
+        entries: impl Iterator<Item = Entry<'a>>,
+        public: bool,
+    ) -> impl Iterator<Item = (u64, Vec<u8>)> {
+        let writer = v1::Writer::new(&self.0);
+        entries.filter_map(move |entry| {
+            let event = if public { writer.public_trade(&entry)? } else { writer.event(&entry) };
+            Some((entry.sequence, event))
+        })
+    }
+}
 
 #[pymethods]
 impl Record {
@@ -61,17 +75,15 @@ impl Record {
         trades: bool,
         public: bool,
     ) -> Vec<(u64, Vec<u8>)> {
-        let (pair, writer) = (pair.map(asset_name), v1::Writer::new(&self.0));
+        let pair = pair.map(asset_name);
         let filter = v1::Filter { user, pair: pair.as_deref(), trades };
-        (self.0.entries(after))
-            .filter(|entry| filter.admits(&self.0, entry))
-            .filter_map(|entry| {
-                let event =
-                    if public { writer.public_trade(&entry)? } else { writer.event(&entry) };
-                Some((entry.sequence, event))
-            })
-            .take(limit.unwrap_or(usize::MAX))
-            .collect()
+        let entries = self.0.entries(after).filter(|entry| filter.admits(&self.0, entry));
+        self.spell(entries, public).take(limit.unwrap_or(usize::MAX)).collect()
+    }
+
+    #[pyo3(signature = (sequences, *, public=false))]
+    fn events_at(&self, sequences: Vec<u64>, public: bool) -> Vec<(u64, Vec<u8>)> {
+        self.spell(self.0.entries_at(&sequences), public).collect()
     }
 
     fn pairs(&self) -> Vec<&str> {

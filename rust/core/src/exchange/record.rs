@@ -222,12 +222,19 @@ impl Record {
     /// Its events behind the sequence `after`.
     #[inline]
     pub fn entries(&self, after: u64) -> impl Iterator<Item = Entry<'_>> {
-        entries(self.body(), self.first_sequence(), after)
+        entries(self.body(), self.first_sequence(), move |sequence| sequence > after)
+    }
+
+    /// Those of its events whose sequences are among `sequences`, which ascend.
+    pub fn entries_at(&self, sequences: &[u64]) -> impl Iterator<Item = Entry<'_>> {
+        let mut wanted = sequences.iter().peekable();
+        let is_wanted = move |sequence| wanted.next_if_eq(&&sequence).is_some();
+        entries(self.body(), self.first_sequence(), is_wanted).take(sequences.len())
     }
 
     /// The events of the request whose frames are `span` of the body.
     pub(super) fn entries_in(&self, span: &Span) -> Vec<Entry<'_>> {
-        entries(&self.body()[span.bytes.clone()], span.first_sequence, 0).collect()
+        entries(&self.body()[span.bytes.clone()], span.first_sequence, |_| true).collect()
     }
 
     pub(super) fn body(&self) -> &[u8] {
@@ -250,7 +257,11 @@ pub(super) struct Span {
 }
 
 #[inline]
-fn entries(body: &[u8], first_sequence: u64, after: u64) -> impl Iterator<Item = Entry<'_>> {
+fn entries(
+    body: &[u8],
+    first_sequence: u64,
+    mut is_wanted: impl FnMut(u64) -> bool,
+) -> impl Iterator<Item = Entry<'_>> {
     let (mut sequence, mut cause) = (first_sequence - 1, &body[..0]);
     Frames(body).filter_map(move |(is_request, frame)| {
         if is_request {
@@ -258,6 +269,6 @@ fn entries(body: &[u8], first_sequence: u64, after: u64) -> impl Iterator<Item =
             return None;
         }
         sequence += 1;
-        (sequence > after).then(|| Entry { sequence, event: read(frame), cause })
+        is_wanted(sequence).then(|| Entry { sequence, event: read(frame), cause })
     })
 }

@@ -5,6 +5,8 @@ mod commands;
 mod events;
 mod views;
 
+use jiff::fmt::temporal::DateTimePrinter;
+
 pub use answers::answer;
 pub use commands::{batch, command, stream_entry};
 pub use events::{Filter, Writer};
@@ -13,5 +15,5 @@ pub use views::{closed_order, depth, level_changes, open_order, pair};
 /// RFC 3339 in UTC, to the microsecond, which is what most languages can hold.
 fn time(time_ns: u64) -> String {
     let time = jiff::Timestamp::from_nanosecond(time_ns.into()).expect("any u64 is in range");
-    format!("{time:.6}")
+    DateTimePrinter::new().precision(Some(6)).timestamp_to_string(&time)
 }
