@@ -23,7 +23,7 @@ def bearer(token):
 
 
 def test_each_route_takes_the_tokens_that_the_contract_says(guarded):
-    others = [("GET", path, "(public)") for path in ("/", "/openapi.json", "/no/such/route")]
+    others = [("GET", path, "(public)") for path in ("/docs", "/openapi.json", "/no/such/path")]
     for method, path, summary in OPERATIONS + others:
         least = 0 if "(public)" in summary else 2 if "(admin)" in summary else 1
         for headers in ({"authorization": ""}, bearer("wrong"), bearer(TOKENS["admin"][:-1])):

@@ -30,7 +30,7 @@ def test_what_it_prints_works_and_an_interrupt_leaves_nothing_behind(tmp_path, t
         demo.wait_for(r"vwap +ETH-BTC +0\.\d+ over \d+ trades", timeout_s=90)
         assert "All prices are simulated" in demo.stdout
         assert re.search(r"engine +BTC-USD +event \d+: (buy|sell)", demo.stdout)
-        assert re.search(r"aggregator +BTC/USD +bid [\d.]+ \w+ +ask [\d.]+", demo.stdout)
+        assert re.search(r"aggregator +BTC/USD +bid [\d.]+ +\w+ +ask [\d.]+", demo.stdout)
         assert f"grpc://localhost:{grpc_port}" in demo.stdout
         assert f":{taken_port}" not in demo.stdout
         assert any(tmp_path.iterdir())
@@ -41,7 +41,7 @@ def test_what_it_prints_works_and_an_interrupt_leaves_nothing_behind(tmp_path, t
         watch, book, place, [fills_url] = map(shlex.split, commands)
         with Service(*watch) as watching:
             feeds = json.loads(watching.wait_for(r".+\n")[0])["feeds"]
-        assert {"crossbook", "coinbase", "kraken"} < {feed["venue"] for feed in feeds}
+        assert {"crossbook", "coinbase", "kraken"} < {name.split(":")[0] for name in feeds}
         assert "BTC-USD: open" in crossbook(*book, check=True).stdout
         assert "traded" in crossbook(*place, check=True).stdout
         fills = httpx2.get(fills_url, trust_env=False).json()["fills"]

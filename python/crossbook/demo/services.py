@@ -56,6 +56,8 @@ class Services:
 async def running(http_port: int, grpc_port: int) -> AsyncIterator[Services]:
     """Run everything for as long as the block does. It starts once all of it has prices."""
     logging.getLogger("crossbook").setLevel(logging.WARNING)
+    # A new engine has too few trades to fill a window, which is no cause for a warning here.
+    logging.getLogger(backfill.__module__).setLevel(logging.ERROR)
     async with contextlib.AsyncExitStack() as stack:
         enter = stack.enter_async_context
         simulator = await enter(Simulator(SIMULATED_MARKETS))
