@@ -18,11 +18,13 @@ def demo(
     grpc_port: Annotated[int, port("--grpc-port", "Port for gRPC, if it is free.")] = 50051,
 ) -> None:
     """Run the engine, the aggregator and the VWAP feed on loopback, with simulated prices."""
-    from crossbook.demo.screen import show
-    from crossbook.demo.services import running
     from crossbook.runtime import service
 
     async def main() -> None:
+        # Imported here, so that an interrupt meanwhile is already a clean stop.
+        from crossbook.demo.screen import show
+        from crossbook.demo.services import running
+
         async with running(http_port, grpc_port) as services:
             await show(services, seconds)
 

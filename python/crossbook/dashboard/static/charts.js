@@ -84,8 +84,18 @@ function drawDepth({ frame: { book }, places }, colour) {
     fillcolor: `${colour(tone)}26`,
   });
   const areas = [area("Bids", book.bids, "buy"), area("Asks", book.asks, "sell")];
-  const x = { tickformat: `,.${places.price}f` };
+  const x = { tickformat: `,.${places.price}f`, range: nearTheMiddle(book) };
   plot($("#depth-chart"), areas, x, { rangemode: "tozero" }, colour);
+}
+
+/** The prices to show. One order far from the rest must not squeeze them into a line. */
+function nearTheMiddle({ bids, asks }) {
+  if (!bids.length || !asks.length) return undefined;
+  const middle = (Number(bids[0].price) + Number(asks[0].price)) / 2;
+  const distances = [...bids, ...asks].map(({ price }) => Math.abs(price - middle));
+  const reach = 4 * distances.sort((a, b) => a - b)[distances.length >> 1];
+  if (distances.at(-1) <= reach || !reach) return undefined;
+  return [Math.max(middle - reach, bids.at(-1).price), Math.min(middle + reach, asks.at(-1).price)];
 }
 
 function plot(chart, traces, x, y, colour) {
@@ -101,7 +111,7 @@ function plot(chart, traces, x, y, colour) {
     font: { family: "system-ui, sans-serif", size: 11, color: colour("muted") },
     showlegend: false,
     hovermode: "x",
-    xaxis: { ...axis, nticks: Math.floor(chart.clientWidth / 100), ...x },
+    xaxis: { ...axis, nticks: Math.max(4, Math.floor(chart.clientWidth / 100)), ...x },
     yaxis: { ...axis, side: "right", automargin: true, ...y },
     annotations: visible ? [] : [NOTHING],
   };

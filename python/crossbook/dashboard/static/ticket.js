@@ -30,7 +30,7 @@ export function setPrice(price) {
 }
 
 function label() {
-  write($("#ticket-pair"), `${pair.name}, with no balance check`);
+  write($("#ticket-pair"), `${pair.name}, no balance check`);
   write(fields.send, `${fields.side.value === "buy" ? "Buy" : "Sell"} ${pair.base}`);
   fields.price.disabled = fields.kind.value === "market";
   fields.price.placeholder = `in steps of ${pair.tick_size}`;
