@@ -130,13 +130,17 @@ def test_an_order_counts_once_and_a_restart_shows_as_stale(plain_page, engine):
     page.route(re.compile(r"/orders\?$"), lose_the_answer, times=1)
     send(page, "Outcome unknown")
     send(page, "Order open: 0 of 2 filled")
+    expect(page.locator("#bid")).to_have_text("100")
+    page.get_by_label("Price", exact=True).clear()
     assert len(engine.client.open_orders("you")) == 1
 
     engine.kill()
     expect(page.locator("#status")).to_have_text("Stale")
     expect(page.get_by_role("alert")).to_contain_text("the server does not answer")
     expect(page.locator("main")).to_have_css("filter", "grayscale(1)")
+    page.locator("#bids tr").first.click()
     page.get_by_label("Quantity").fill("5")
+    expect(page.get_by_label("Price", exact=True)).to_have_value("100")
     send(page, "Not sent")
 
     engine.start()

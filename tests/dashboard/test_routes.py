@@ -14,7 +14,8 @@ from crossbook.runtime.exposure import Exposure
 from crossbook.runtime.service import background
 from crossbook.simulation import Fault, Simulator
 from tests.support.engine import EngineProcess
-from tests.support.waiting import eventually
+from tests.support.redis_server import DURABLE, RedisServer
+from tests.support.waiting import eventually, wait_until
 
 ORDER = {"user_id": "you", "pair": "BTC-USD", "side": "buy", "price": "1", "quantity": "1"}
 TRADING = [("POST", "orders"), ("GET", "orders?user_id=you"), ("DELETE", "orders/1")]
@@ -125,3 +126,13 @@ async def test_an_aggregator_is_ready_while_a_book_is_live_and_shows_each_trade_
                 assert (await http.get("/readyz")).status_code == 503
                 assert (await frame())["book"] == {"bids": [], "asks": []}
                 assert (await frame())["feeds"][0]["state"] == "stale"
+
+
+def test_a_standby_names_its_leader(tmp_path):
+    with RedisServer(tmp_path / "redis", *DURABLE) as redis:
+        leader, standby = (EngineProcess(tmp_path / name, "--journal", redis.url) for name in "ab")
+        with leader, standby.start(wait=False).service as service:
+            service.wait_for("HTTP on")
+            wait_until(lambda: str(leader.port) in standby.http.get("/dashboard/markets").text)
+            assert standby.http.get("/dashboard/markets").status_code == 503
+            assert standby.http.get("/").status_code == 200

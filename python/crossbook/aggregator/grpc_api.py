@@ -7,6 +7,7 @@ import grpc
 
 from crossbook.aggregator import messages
 from crossbook.aggregator.errors import NotServedError, TooSlowError
+from crossbook.aggregator.metrics import PublishTimer
 from crossbook.aggregator.service import Aggregator
 from crossbook.rpc.generated import market_data_pb2 as v1
 from crossbook.rpc.generated import orderbook_pb2
@@ -55,11 +56,13 @@ class _Calls:
         self._depth = aggregator.settings.depth
 
     async def book_summary(self, _request: orderbook_pb2.Empty, send: Send) -> None:
-        with self._aggregator.instrument().books(self._depth) as topic:
-            sent = None
+        instrument = self._aggregator.instrument()
+        with instrument.books(self._depth) as topic:
+            sent, timer = None, PublishTimer(instrument)
             async for _changed in topic.changes():
                 # It shows no states and has no heartbeats, so only other bytes are news.
                 if (summary := topic.cached("classic", topic.view.summary)) != sent:
+                    timer.sending()
                     await send(sent := summary)
 
     def list_instruments(self, _request: v1.ListInstrumentsRequest) -> bytes:
@@ -80,9 +83,12 @@ class _Calls:
         return view.message(instrument.sequence, instrument.now_ns())
 
     async def stream_book(self, request: v1.BookRequest, send: Send) -> None:
-        with self._aggregator.instrument(request.instrument).books(*self._shape(request)) as topic:
-            heartbeat = partial(topic.message, heartbeat=True)
+        instrument = self._aggregator.instrument(request.instrument)
+        with instrument.books(*self._shape(request)) as topic:
+            heartbeat, timer = partial(topic.message, heartbeat=True), PublishTimer(instrument)
             async for changed in topic.changes(request.max_rate):
+                if changed and not request.max_rate:
+                    timer.sending()
                 await send(topic.cached(changed, topic.message if changed else heartbeat))
 
     def quote(self, request: v1.QuoteRequest) -> bytes:

@@ -11,6 +11,7 @@ from google.protobuf.message_factory import GetMessageClass
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
+from crossbook.rpc import metrics
 from crossbook.rpc.generated import POOL
 from crossbook.runtime.exposure import Exposure, token_matches
 from crossbook.web.listener import bind
@@ -98,10 +99,13 @@ def _handlers(service: Service) -> grpc.GenericRpcHandler:
 
 def _handler(service: Service, method: MethodDescriptor) -> grpc.RpcMethodHandler[Any, bytes]:
     answer, streams = service.methods[method.name], method.server_streaming
+    calls, clients = metrics.CALLS.labels(method.name), metrics.CLIENTS.labels(method.name)
 
     async def call(request: Any, context: _Context) -> Any:
+        calls.inc()
         try:
-            return await answer(request, context.write) if streams else answer(request)
+            with clients.track_inprogress():
+                return await answer(request, context.write) if streams else answer(request)
         except tuple(service.statuses) as error:
             status = next(s for kind, s in service.statuses.items() if isinstance(error, kind))
             await context.abort(status, str(error)[:DETAILS_MAX])
