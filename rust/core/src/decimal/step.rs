@@ -4,7 +4,7 @@ use std::fmt;
 
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::number::shift;
 use super::{DecimalError, Number};
@@ -30,6 +30,13 @@ impl Step {
             return Err(DecimalError::BadStep);
         }
         Ok(Self { mantissa: digits as u64, exponent: exponent as i8 })
+    }
+
+    /// Reads a stored step, if it is one that [`Step::new`] could have made.
+    pub fn deserialize_checked<'de, D: Deserializer<'de>>(stored: D) -> Result<Self, D::Error> {
+        let Self { mantissa, exponent } = Self::deserialize(stored)?;
+        let size = Number { negative: false, digits: mantissa.into(), exponent: exponent.into() };
+        Self::new(size).map_err(serde::de::Error::custom)
     }
 
     /// The step of price × quantity, given the tick and the lot.

@@ -156,8 +156,10 @@ pub struct NewPair {
     /// The base and the quote.
     pub tickers: [Box<str>; 2],
     /// The grid of prices.
+    #[serde(deserialize_with = "Step::deserialize_checked")]
     pub tick: Step,
     /// The grid of quantities.
+    #[serde(deserialize_with = "Step::deserialize_checked")]
     pub lot: Step,
     /// Where it differs from an open pair with no limits that allows self-trades.
     pub settings: PairChange,
