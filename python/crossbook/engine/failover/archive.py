@@ -53,7 +53,7 @@ class Archive(SqliteCopy):
     def head(self) -> Head:
         """Of its newest record."""
         for (data,) in self._rows("SELECT data FROM records ORDER BY last_sequence DESC LIMIT 1"):
-            return Head((record := Record(data)).last_sequence, record.checksum)
+            return Head.of(Record(data))
         return Head()
 
     async def extend(self, source: Source, through: int) -> None:

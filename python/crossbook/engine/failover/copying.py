@@ -27,13 +27,11 @@ class Source(Journal, Protocol):
 class Target(Journal, Protocol):
     """A journal that can be filled from another."""
 
-    async def store(
-        self,
-        records: Sequence[Record] = (),
-        postings: Sequence[IndexRow] = (),
-        receipts: Sequence[IndexRow] = (),
-    ) -> None:
-        """Write these as they are."""
+    async def store_records(self, records: Sequence[Record]) -> None:
+        """Write them as they are."""
+
+    async def store_index(self, postings: Sequence[IndexRow], receipts: Sequence[IndexRow]) -> None:
+        """Write any rows, in any order."""
 
 
 async def copy_history(
@@ -43,10 +41,10 @@ async def copy_history(
     end = after
     while end < through and (records := await read_records(source, end)):
         records = [it for it in records if it.first_sequence <= through]
-        await target.store(records)
+        await target.store_records(records)
         end = records[-1].last_sequence
     async for postings in source.posting_rows(after, end):
-        await target.store(postings=postings)
+        await target.store_index(postings, [])
     return end
 
 
@@ -57,7 +55,7 @@ async def copy_journal(source: Source, target: Target, after: int) -> int:
     end = await copy_history(source, target, after)
     async for receipts in source.receipt_rows():
         # A receipt from past the end would answer for an order that the copy lacks.
-        await target.store(receipts=[it for it in receipts if Record(it[2]).last_sequence <= end])
+        await target.store_index([], [it for it in receipts if Record(it[2]).last_sequence <= end])
     if snapshot:
         await target.save_snapshot(*snapshot)
     await target.trim(after)
@@ -82,15 +80,14 @@ class SqliteCopy(SqliteJournal):
             while part := rows.fetchmany(ROWS_AT_ONCE):
                 yield part
 
-    async def store(
-        self,
-        records: Sequence[Record] = (),
-        postings: Sequence[IndexRow] = (),
-        receipts: Sequence[IndexRow] = (),
-    ) -> None:
+    async def store_records(self, records: Sequence[Record]) -> None:
+        """See `Target`."""
+        rows = [(record.last_sequence, record.data) for record in records]
+        await self._write(("REPLACE INTO records VALUES (?, ?)", rows))
+
+    async def store_index(self, postings: Sequence[IndexRow], receipts: Sequence[IndexRow]) -> None:
         """See `Target`."""
         await self._write(
-            ("REPLACE INTO records VALUES (?, ?)", [(it.last_sequence, it.data) for it in records]),
             ("REPLACE INTO postings VALUES (?, ?, ?)", postings),
             ("REPLACE INTO receipts VALUES (?, ?, ?)", receipts),
         )

@@ -49,6 +49,11 @@ class Head(NamedTuple):
     checksum: int = 0
 
     @classmethod
+    def of(cls, record: Record) -> Self:
+        """Just after `record`."""
+        return cls(record.last_sequence, record.checksum)
+
+    @classmethod
     def parse(cls, text: str) -> Self:
         """The reverse of `str`."""
         return cls(*map(int, text.split("-")))
@@ -120,7 +125,7 @@ class RedisJournal:
         lease = self.server.lease
         assert lease
         previous = f"{record.first_sequence - 1}-{record.previous_checksum}"
-        head = Head(record.last_sequence, record.checksum)
+        head = Head.of(record)
         await self.server.commit(
             *("EVAL", _APPEND, 3, lease.key, self._facts, self._records),
             *(lease.holder, previous, str(head), record.data),
@@ -245,21 +250,13 @@ class RedisJournal:
         """See `Source`."""
         return self.index.receipt_rows()
 
-    async def store(
-        self,
-        records: Sequence[Record] = (),
-        postings: Sequence[IndexRow] = (),
-        receipts: Sequence[IndexRow] = (),
-    ) -> None:
+    async def store_records(self, records: Sequence[Record]) -> None:
         """See `Target`."""
-        if records:
-            heads = [Head(it.last_sequence, it.checksum) for it in records]
-            await self.server.calls(
-                *(
-                    self.server.fenced("XADD", self._records, str(head), "record", record.data)
-                    for head, record in zip(heads, records, strict=True)
-                )
-            )
+        entries = [(str(Head.of(record)), "record", record.data) for record in records]
+        await self.server.calls(*(self.server.fenced("XADD", self._records, *it) for it in entries))
+
+    async def store_index(self, postings: Sequence[IndexRow], receipts: Sequence[IndexRow]) -> None:
+        """See `Target`."""
         await self.index.store(postings, receipts)
 
     async def fact(self, name: str) -> int:
