@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from crossbook._core.exchange import Record
+from crossbook._core.exchange import DamagedError, Record
 from crossbook.engine.errors import DamagedJournalError, JournalError, TrimmedError
 from crossbook.engine.failover.copying import Source, SqliteCopy, copy_history
 from crossbook.engine.failover.journal import Head, RedisJournal
@@ -53,7 +53,12 @@ class Archive(SqliteCopy):
     def head(self) -> Head:
         """Of its newest record."""
         for (data,) in self._rows("SELECT data FROM records ORDER BY last_sequence DESC LIMIT 1"):
-            return Head.of(Record(data))
+            try:
+                return Head.of(Record(data))
+            except DamagedError as error:
+                raise DamagedJournalError(
+                    f"the last record of {self.path} is damaged: {error}; restore a backup"
+                ) from error
         return Head()
 
     async def extend(self, source: Source, through: int) -> None:

@@ -7,7 +7,8 @@ import sqlite3
 from collections.abc import AsyncIterator, Sequence
 from typing import Protocol
 
-from crossbook._core.exchange import Record
+from crossbook._core.exchange import DamagedError, Record
+from crossbook.engine.errors import DamagedJournalError
 from crossbook.engine.journal.interface import IndexRow, Journal, read_records
 from crossbook.engine.journal.sqlite import SqliteJournal
 
@@ -55,12 +56,22 @@ async def copy_journal(source: Source, target: Target, after: int) -> int:
     end = await copy_history(source, target, after)
     async for receipts in source.receipt_rows():
         # A receipt from past the end would answer for an order that the copy lacks.
-        await target.store_index([], [it for it in receipts if Record(it[2]).last_sequence <= end])
+        await target.store_index([], [it for it in receipts if _last_sequence(it) <= end])
     if snapshot:
         await target.save_snapshot(*snapshot)
     await target.trim(after)
     await target.save_published(min(published, end))
     return end
+
+
+def _last_sequence(receipt: IndexRow) -> int:
+    try:
+        return Record(receipt[2]).last_sequence
+    except DamagedError as error:
+        raise DamagedJournalError(
+            f"the stored answer to a client's id is damaged: {error}; "
+            "run `crossbook journal rebuild`"
+        ) from error
 
 
 class SqliteCopy(SqliteJournal):
