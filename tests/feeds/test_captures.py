@@ -180,6 +180,14 @@ async def test_a_replay_that_has_none_of_the_named_markets_says_so():
         await Replay(SAMPLE, ["kraken:eth/btc"]).run()
 
 
+async def test_an_unknown_venue_is_skipped_with_a_warning(tmp_path, caplog):
+    (path := tmp_path / "other.jsonl").write_text(SAMPLE.read_text().replace('"okx"', '"other"'))
+    replay = Replay(path)
+    await replay.run()
+    assert [market.name for market in replay.markets] == ["binance:ETHBTC"]
+    assert "unknown venues, such as 'other'" in caplog.text
+
+
 async def test_ticks_follow_the_captures_clock_at_the_speed_asked():
     replay, ticks = Replay(SAMPLE, speed=20), []
     start_ns, started_s = replay.now_ns(), time.monotonic()

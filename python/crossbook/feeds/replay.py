@@ -85,7 +85,7 @@ class Replay(Feeds):
     @override
     async def run(self) -> None:
         self._started_s = time.monotonic()
-        streams = self._streams
+        streams, stranger = self._streams, None
         for batch in self._batches:
             for row in batch:
                 t, venue, kind, url, data, connection, _ = row
@@ -98,7 +98,11 @@ class Replay(Feeds):
                     stream.feed(data, t)
                 elif venue in VENUES:
                     self._play(VENUES[venue], Record._make(row))
+                else:
+                    stranger = venue
             await asyncio.sleep(0)
+        if stranger is not None:
+            log.warning("skipped the records of unknown venues, such as %.40r", stranger)
         self._report_absent()
 
     async def _advance(self, to_ns: int) -> None:
