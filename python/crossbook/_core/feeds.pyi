@@ -75,7 +75,7 @@ class Book:
         False if it is too old, and the book is as it was. ValueError if it cannot be read.
         """
 
-type Notice = Literal["turned", "gap", "reconnect", "error", "unreadable"]
+type _Notice = Literal["turned", "gap", "reconnect", "error", "unreadable"]
 
 @final
 class Decoder:
@@ -91,7 +91,7 @@ class Decoder:
         venue: str,
         url: str,
         find: Callable[[bytes], object],
-        notify: Callable[[Notice, Any, bytes], object],
+        notify: Callable[[_Notice, Any, bytes], object],
     ) -> Decoder: ...
     def feed(self, frame: bytes, received_ns: int, /) -> None: ...
 
