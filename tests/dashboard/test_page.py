@@ -41,10 +41,11 @@ def engine(tmp_path):
         yield engine
 
 
-def test_the_demo_shows_every_panel_in_both_schemes_and_on_a_phone(page):
+def test_the_demo_shows_every_panel_in_both_schemes_and_on_a_phone(page, tmp_path):
     asked = []
     page.on("request", lambda request: asked.append(request.url))
-    with Service("demo", "--http-port", 0, "--grpc-port", 0) as demo:
+    ports = ("--http-port", 0, "--grpc-port", 0)
+    with Service("demo", *ports, env={"TMPDIR": str(tmp_path)}) as demo:
         url = demo.wait_for(r"Dashboard +(\S+)\n", timeout_s=90)[1]
         page.goto(url)
         expect(page.locator("#status")).to_have_text("Live")

@@ -45,7 +45,8 @@ function show({ orders, more }) {
 
 function addRow(order) {
   const name = `${order.side} ${order.pair}`;
-  const button = create("button", { ariaLabel: `Cancel ${name}`, onclick: () => cancel(order) }, "Cancel");
+  const button = create("button", { ariaLabel: `Cancel ${name}` }, "Cancel");
+  button.addEventListener("click", () => cancel(order));
   const row = create(
     "tr",
     {},

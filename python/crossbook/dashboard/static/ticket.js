@@ -42,13 +42,13 @@ function tell(text, isBad = false) {
 }
 
 function order() {
-  const kind = fields.kind.value;
+  const [kind, price] = [fields.kind.value, fields.price.value.trim()];
   return {
     user_id: user(),
     pair: pair.name,
     side: fields.side.value,
     quantity: fields.quantity.value.trim(),
-    ...(kind === "market" ? { type: kind } : { price: fields.price.value.trim(), time_in_force: kind }),
+    ...(kind === "market" ? { type: kind } : { price, time_in_force: kind }),
   };
 }
 
