@@ -3,6 +3,8 @@ from prometheus_client import REGISTRY
 
 from crossbook.feeds.runner import open_feeds
 from crossbook.feeds.settings import FeedSettings
+from crossbook.feeds.venues.base import Request
+from crossbook.feeds.venues.binance import Binance
 from crossbook.runtime.service import background
 from crossbook.simulation import Fault, Simulator
 from crossbook.vwap import MarketVwap, Span, backfill
@@ -53,3 +55,20 @@ async def test_a_failed_request_is_repeated_and_the_metrics_count_the_gaps():
             *_, last = (venue.market("XRP/GBP").trade(2, 1) for _ in range(2))
             await eventually(lambda: metric("gaps_total") > gaps and metric("complete"))
     assert [entry[0] for entry in vwap.window.entries][-2:] == [last.id - 1, last.id]
+
+
+async def test_a_host_that_refuses_paging_fills_a_gap_from_its_latest_page(monkeypatch):
+    latest = Binance.history_request
+
+    def request(venue, symbol, before_id):
+        return Request("/absent") if before_id else latest(venue, symbol, None)
+
+    monkeypatch.setattr(Binance, "history_request", request)
+    async with Simulator(["binance:SOL/USDT"]) as simulator:
+        venue, (vwap, running) = simulator["binance"], await watch(simulator, 50)
+        async with running:
+            await simulator.subscribed("trades")
+            await eventually(lambda: vwap.complete)
+            venue.inject(Fault.DROP, "trades")
+            lost, _ = (venue.market("SOL/USDT").trade(185, 1) for _ in range(2))
+            await eventually(lambda: vwap.window.between(lost.id, lost.id) and vwap.complete)

@@ -1,4 +1,5 @@
 import random
+from bisect import bisect_left
 
 import pytest
 
@@ -74,6 +75,20 @@ def test_where_ids_jump_only_a_reconnect_makes_a_gap_and_an_overlapping_page_clo
     assert (feed.vwap.complete, feed.vwap.gap().before_id) == (False, None)
     feed.page(40, 50, 60)
     assert (feed.ids, feed.vwap.complete) == ([40, 50, 60], True)
+
+
+def test_where_ids_jump_older_pages_are_asked_to_overlap_the_known_trades():
+    feed = Driver(4, contiguous=False)
+    feed.page(30, 40)
+    assert feed.vwap.gap().before_id == 31
+    feed.page(10, 20, 30)
+    assert (feed.ids, feed.vwap.complete) == ([10, 20, 30, 40], True)
+
+
+def test_a_repeat_with_a_later_time_counts_once_and_keeps_the_window():
+    feed = Driver(2)
+    feed.stream(500, 501, trade(501, time_s=600))
+    assert (feed.ids, feed.vwap.complete) == ([500, 501], True)
 
 
 def test_a_block_trade_stays_out_and_leaves_no_gap():
@@ -153,7 +168,9 @@ def test_a_value_called_complete_is_always_the_true_one(contiguous, window):
             if chance.random() < (0.05 if feed.market.trades_live else 0.5):
                 feed.set_live(not feed.market.trades_live)
             if (gap := feed.vwap.gap()) and chance.random() < 0.6:
-                stop = ids.index(gap.before_id) if gap.before_id else at + chance.randint(-1, 2)
+                stop = (
+                    bisect_left(ids, gap.before_id) if gap.before_id else at + chance.randint(-1, 2)
+                )
                 feed.page(*ids[max(0, stop - 4) : stop])
             feed.tick(ids[at])
             if feed.vwap.complete and feed.ids:

@@ -36,7 +36,7 @@ def vwap(
         str, option("--vwap-channel", "The Redis channel for the values.", metavar="NAME")
     ] = "crossbook:vwap",
     replay: feed_options.Replay = None,
-    speed: feed_options.Speed = 1.0,
+    speed: feed_options.Speed = 0.0,
     ws_url: feed_options.WsUrls = None,
     rest_url: feed_options.RestUrls = None,
     engine_token: feed_options.EngineToken = None,

@@ -5,7 +5,7 @@ import logging
 import math
 import time
 
-from crossbook.feeds.errors import FeedError
+from crossbook.feeds.errors import FeedError, StatusError
 from crossbook.feeds.runner import Feeds
 from crossbook.runtime.backoff import Backoff
 from crossbook.vwap import metrics
@@ -15,6 +15,7 @@ POLL_S = 0.2
 FRUITLESS_PAGES_MAX = 3
 """A venue's latest page can be a few seconds old, so one that does not help is asked for again."""
 FAILURES_MAX = 10
+NOT_OFFERED = (400, 401, 403, 404)
 RETRY_FIRST_S, RETRY_CEILING_S = 2.0, 60.0
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ async def _pursue(feeds: Feeds, vwap: MarketVwap, gap: Gap) -> None:
     fruitless = failures = 0
     while vwap.gap() == gap:
         try:
-            await feeds.history(vwap.market, gap.before_id)
+            await _fetch(feeds, vwap, gap)
             fruitless += vwap.gap() == gap
         except FeedError as error:
             failures += 1
@@ -54,3 +55,13 @@ async def _pursue(feeds: Feeds, vwap: MarketVwap, gap: Gap) -> None:
             retry_at_s = math.inf
         while vwap.gap() == gap and time.monotonic() < retry_at_s:
             await asyncio.sleep(POLL_S)
+
+
+async def _fetch(feeds: Feeds, vwap: MarketVwap, gap: Gap) -> None:
+    try:
+        await feeds.history(vwap.market, gap.before_id)
+    except StatusError as error:
+        if gap.before_id is None or error.status not in NOT_OFFERED:
+            raise
+        # Binance's market-data host has only the latest page, which fills most gaps.
+        await feeds.history(vwap.market)

@@ -20,7 +20,7 @@ class Gap(NamedTuple):
     """Missing trades. The last two fields only tell one gap from another."""
 
     before_id: int | None
-    """The id just above them, or None if the venue's latest trades must be looked at."""
+    """The id to page back from, or None if the venue's latest trades must be looked at."""
     known_from_id: int | None
     connected_ns: int
 
@@ -34,7 +34,7 @@ class MarketVwap(VwapSource):
         self.coverage = Coverage()
         self._now_ns = now_ns
         self._ids_jump = not market.contiguous_ids
-        self._announced_id = -1
+        self._announced_id = self._paged_id = -1
         self._newest_ns = 0
         self._begin_connection()
         market.on_trade.append(self._on_trade)
@@ -76,9 +76,13 @@ class MarketVwap(VwapSource):
         before_id: int | None
         if self._announced_id > self._last_id:
             before_id = self._announced_id + 1
+        elif known_from is None or not self._current:
+            before_id = None
+        elif self._ids_jump:
+            # Only a page that overlaps the known trades shows that the two meet.
+            before_id = known_from + 1 if known_from <= self._paged_id else None
         else:
-            # Where ids jump, only a page that overlaps the stream shows that the two meet.
-            before_id = known_from if self._current and not self._ids_jump else None
+            before_id = known_from
         return Gap(before_id, known_from, self._connected_ns)
 
     def _begin_connection(self) -> None:
@@ -108,12 +112,12 @@ class MarketVwap(VwapSource):
                 self._was_complete = self.complete
 
     def _on_unusual_trade(self, trade: Trade) -> None:
-        if trade.id <= self._last_id and 0 < self._newest_ns < trade.time_ns - _RENUMBERED_AFTER_NS:
+        if self._is_renumbered(trade):
             log.warning(
                 "%s has restarted its trade ids, so its window starts again", self.market.name
             )
             self.window, self.coverage = Window(self.window.span, PLACES), Coverage()
-            self._announced_id = -1
+            self._announced_id = self._paged_id = -1
             self._begin_connection()
         added = self._admit([trade])
         run = Run(trade.id - trade.fills + 1, trade.id, trade.time_ns)
@@ -127,10 +131,21 @@ class MarketVwap(VwapSource):
         self._cover(run)
         self._settle(added)
 
+    def _is_renumbered(self, trade: Trade) -> bool:
+        """Whether an old id has come with a new time, and is not a trade that is held already."""
+        if (
+            trade.id > self._last_id
+            or not 0 < self._newest_ns < trade.time_ns - _RENUMBERED_AFTER_NS
+        ):
+            return False
+        amounts = trade.price * trade.size, trade.size
+        return all(entry[2:] != amounts for entry in self.window.between(trade.id, trade.id))
+
     def _on_history(self, page: list[Trade]) -> None:
         if not page:
             return
         self._current |= page[-1].id >= self._last_id
+        self._paged_id = max(self._paged_id, page[-1].id)
         added = self._admit(page)
         self._cover(Run(page[0].id - page[0].fills + 1, page[-1].id, page[0].time_ns))
         self._settle(added)
