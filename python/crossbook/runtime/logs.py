@@ -5,14 +5,14 @@ import logging
 import re
 from datetime import UTC, datetime
 
-_URL_SECRETS = re.compile(
-    r"(?<=://)[^\s/]+(?=@)|(?<=token=)[^\s&\"']+|(?<=password=)[^\s&\"']+", re.IGNORECASE
-)
+_QUERY_SECRET = re.compile(r"(token=|password=)[^\s&\"']+", re.IGNORECASE)
+# A generated password often has a slash. Other URLs can have an @ in their path, and Redis's not.
+_LOGIN = re.compile(r"(rediss?(?:\+sentinel)?://)\S+(?=@)|(://)[^\s/]+(?=@)", re.IGNORECASE)
 
 
 def redact(text: str) -> str:
     """`text` without the credentials of any URL in it."""
-    return _URL_SECRETS.sub("***", text)
+    return _LOGIN.sub(r"\1\2***", _QUERY_SECRET.sub(r"\1***", text))
 
 
 class _Formatter(logging.Formatter):
