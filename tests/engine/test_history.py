@@ -3,6 +3,7 @@
 import json
 import random
 import time
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -58,6 +59,19 @@ async def test_look_ups_agree_with_a_scan_wherever_the_index_is(tmp_path):
         for closed in draw.sample(closings, 100):
             status = json.loads((await rig.history.order(closed["order_id"]))[1])
             assert (status["order_id"], status["status"]) == (closed["order_id"], closed["reason"])
+
+
+async def test_the_pages_of_an_old_record_cost_one_read(tmp_path):
+    async with running(tmp_path) as rig:
+        await rig.place_all([order("ann", "buy", 100, 1)] * 500)
+
+    async with running(tmp_path) as rig:
+        journal = rig.sequencer.journal
+        journal.read = AsyncMock(wraps=journal.read)
+        pages = [await rig.history.events(after, 100) for after in range(1, 1001, 100)]
+
+        assert [sequence for page in pages for sequence, _ in page] == list(range(2, 1002))
+        assert journal.read.call_count == 1
 
 
 @pytest.mark.parametrize("order_id", ["", "nonsense", "00000000-0000-4000-8000-000000000002"])

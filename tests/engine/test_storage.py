@@ -14,9 +14,17 @@ import sys
 import pytest
 
 from crossbook._core.exchange import Commands, PanickedError, Subscription
-from crossbook.engine.errors import JournalError, OverloadedError, UnavailableError
+from crossbook.engine.errors import (
+    DamagedJournalError,
+    JournalError,
+    OverloadedError,
+    UnavailableError,
+)
+from crossbook.engine.journal.audit import rebuild, verify
+from crossbook.engine.journals import open_journal
 from crossbook.engine.redis.link import pack
 from crossbook.engine.sequencer import CALLS_WAITING_MAX
+from crossbook.engine.settings import EngineSettings
 from tests.engine.rig import classic, order, running
 from tests.support.engine import EngineProcess
 from tests.support.processes import CROSSBOOK, crossbook
@@ -37,6 +45,11 @@ def place(engine, name):
 def open_ids(engine):
     orders = engine.get("/v1/users/ann/orders", limit=1000)["orders"]
     return [it["client_order_id"] for it in orders]
+
+
+def has_recovered(rig, failed):
+    with contextlib.suppress(UnavailableError):
+        return rig.sequencer is not failed
 
 
 def traced(folder, log, *options):
@@ -123,13 +136,45 @@ async def test_pub_sub_orders_outlast_a_journal_failure_and_run_once(tmp_path, w
         with pytest.raises(UnavailableError):
             await rig.place("bob", "buy", 1, 1)
 
-        def has_recovered():
-            with contextlib.suppress(UnavailableError):
-                return rig.sequencer is not failed
-
-        await eventually(has_recovered)
+        await eventually(lambda: has_recovered(rig, failed))
         await rig.sequencer.drain()
         assert (await rig.state()).open_sums("ann") == {"USD": "6000"}
+
+
+async def test_an_index_that_cannot_be_written_for_a_snapshot_is_made_again(tmp_path):
+    async def fail(postings, receipts):
+        raise JournalError("the disk is full")
+
+    async with running(tmp_path) as rig:
+        first = await rig.place("ann", "buy", 1, 1, client_order_id="a")
+        failed = rig.sequencer
+        failed.journal.write_index = fail
+        with pytest.raises(UnavailableError):
+            await failed.freeze()
+
+        await eventually(lambda: has_recovered(rig, failed))
+        assert await rig.place("ann", "buy", 1, 1, client_order_id="a") == first
+
+
+async def test_giving_up_a_snapshot_does_not_stop_the_sequencer(tmp_path):
+    writing, may_finish = asyncio.Event(), asyncio.Event()
+
+    async with running(tmp_path) as rig:
+        write_index = rig.sequencer.journal.write_index
+
+        async def write_slowly(*rows):
+            writing.set()
+            await may_finish.wait()
+            await write_index(*rows)
+
+        rig.sequencer.journal.write_index = write_slowly
+        first = await rig.place("ann", "buy", 1, 1, client_order_id="a")
+        freezing = asyncio.create_task(rig.sequencer.freeze())
+        await writing.wait()
+        freezing.cancel()
+        may_finish.set()
+
+        assert await rig.place("ann", "buy", 1, 1, client_order_id="a") == first
 
 
 async def test_after_a_panic_the_batch_runs_on_a_rebuilt_state(tmp_path):
@@ -176,6 +221,7 @@ def tamper(folder, *statements):
 
 
 NO_SNAPSHOT = "DELETE FROM facts WHERE name = 'snapshot'"
+ALL_TRIMMED = ("DELETE FROM records", "INSERT INTO facts VALUES ('trimmed', 6)")
 
 
 @pytest.mark.parametrize(
@@ -185,6 +231,7 @@ NO_SNAPSHOT = "DELETE FROM facts WHERE name = 'snapshot'"
         ([NO_SNAPSHOT, "DELETE FROM records WHERE rowid = 3"], "lacks sequences 2 to 3"),
         (["UPDATE snapshots SET data = flip(data)"], "snapshot at sequence 6 is damaged"),
         (["DELETE FROM snapshots"], "snapshot at sequence 6 is damaged"),
+        ([NO_SNAPSHOT, *ALL_TRIMMED], "lacks the snapshot that replaces sequences 1 to 6"),
         (["PRAGMA user_version = 2"], "journal format 2"),
     ],
 )
@@ -201,6 +248,38 @@ def test_verify_finds_damage_behind_the_snapshot(folder):
     tamper(folder, "DELETE FROM records WHERE rowid = 6")
 
     assert "lacks sequences 4 to 6" in crossbook("journal", "verify", "--data", folder).stderr
+
+
+@pytest.mark.parametrize("fault", ["DELETE FROM receipts", "UPDATE receipts SET data = flip(data)"])
+async def test_verify_finds_a_lost_answer_and_rebuild_restores_it(folder, fault):
+    tamper(folder, fault)
+
+    async with open_journal(EngineSettings(folder=folder), write=True) as journal:
+        with pytest.raises(DamagedJournalError, match="answer to the command at sequence 6"):
+            await verify(journal)
+        await rebuild(journal)
+        await verify(journal)
+
+
+def test_an_export_of_trimmed_trades_is_an_error_even_if_no_record_is_left(folder):
+    tamper(folder, *ALL_TRIMMED)
+
+    result = crossbook("journal", "export", "--after", 0, "--data", folder)
+
+    assert result.returncode == 1
+    assert "history starts after sequence 6" in result.stderr
+
+
+async def test_snapshots_that_were_cut_short_do_not_pile_up(folder):
+    async with open_journal(EngineSettings(folder=folder), write=True) as journal:
+        for sequence in range(7, 12):
+            saving = asyncio.create_task(journal.save_snapshot(sequence, bytes(3 << 20)))
+            query = f"SELECT 1 FROM snapshots WHERE sequence = {sequence}"
+            while not journal._rows(query):
+                await asyncio.sleep(0)
+            saving.cancel()
+
+        assert journal._rows("SELECT DISTINCT sequence FROM snapshots") == [(6,), (11,)]
 
 
 def test_rebuild_replaces_a_damaged_snapshot(folder):

@@ -29,21 +29,27 @@ class History:
         self._sequencer = sequencer
         self._journal = sequencer.journal
         self._recent: list[Record] = []
+        self._last_read: Record | None = None
+        """Where a reader of old pages goes on. One record can hold a thousand pages."""
         sequencer.on_commit.append(self._keep)
 
     async def records(self, after: int, size: int = READ_SIZE) -> list[Record]:
-        """The next records, from the one that holds the event behind `after`. None at the end."""
+        """The next records, from the one that holds the event behind `after`, if any."""
         if after >= (end := self._sequencer.sequence):
             return []
         if self._recent and after + 1 >= self._recent[0].first_sequence:
             start = bisect_right(self._recent, after, key=_last_sequence)
             return self._recent[start : start + RECORDS_MAX]
+        if (last := self._last_read) and last.first_sequence <= after + 1 <= last.last_sequence:
+            return [last]
         records = await read_records(self._journal, after, size)
         if not records:
             if after < (trimmed := await self._journal.trimmed_through()):
                 raise TrimmedError(f"history starts after sequence {trimmed}")
             raise DamagedJournalError(f"the journal lacks sequence {after + 1}; restore a backup")
-        return records[: bisect_right(records, end, key=_last_sequence)]
+        del records[bisect_right(records, end, key=_last_sequence) :]
+        self._last_read = records[-1]
+        return records
 
     async def follow(self, after: int, size: int = READ_SIZE) -> list[Record]:
         """`records`, waiting until there are some."""

@@ -25,7 +25,14 @@ async def catch_up(journal: Journal, state: State) -> None:
 
 async def restore_snapshot(journal: Journal) -> State:
     """The state in the journal's snapshot, or the empty one if it has none."""
+    # Read first: a leader elsewhere can trim at any time, but only behind a stored snapshot.
+    trimmed = await journal.trimmed_through()
     if (stored := await journal.load_snapshot()) is None:
+        if trimmed:
+            raise DamagedJournalError(
+                f"the journal lacks the snapshot that replaces sequences 1 to {trimmed}; "
+                "restore a backup"
+            )
         return State(journal.origin)
     sequence, snapshot = stored
     try:

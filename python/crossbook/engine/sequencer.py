@@ -53,6 +53,7 @@ class Sequencer:
         self._calls_waiting = self._messages_waiting = 0
         self._batch = Commands()
         self._callers: list[tuple[_Caller, int]] = []
+        self._freezers: list[asyncio.Future[tuple[int, Frozen]]] = []
         self._unconfirmed: Record | None = None
         self._uncommitted = asyncio.Lock()
         self._work = asyncio.Event()
@@ -102,11 +103,11 @@ class Sequencer:
 
     async def freeze(self) -> tuple[int, Frozen]:
         """The state for a snapshot, once the index is stored up to the same sequence."""
-        async with self._uncommitted:
-            self._check_running()
-            with metrics.SNAPSHOT_PAUSE_SECONDS.time():
-                await self._store_index()
-                return self.sequence, self._state.freeze()
+        self._check_running()
+        # `run` does the work, so that a write which fails ends it, and no caller can cancel one.
+        self._freezers.append(freezer := asyncio.get_running_loop().create_future())
+        self._work.set()
+        return await freezer
 
     def salvage(self, recovered: State) -> Commands:
         """After a failure, the pub/sub orders that it had taken and that `recovered` lacks."""
@@ -124,6 +125,10 @@ class Sequencer:
                 await self._wait_for_work()
                 async with self._uncommitted:
                     await self._commit_batch()
+                    if self._freezers:
+                        await self._freeze()
+                    elif self._state.index_is_full:
+                        await self._store_index()
         finally:
             self._stop()
 
@@ -135,7 +140,7 @@ class Sequencer:
         return caller
 
     async def _wait_for_work(self) -> None:
-        if self._queue:
+        if self._queue or self._freezers:
             # Let sockets and publishers have their turn between batches.
             await asyncio.sleep(0)
             return
@@ -149,7 +154,6 @@ class Sequencer:
         alarm.cancel()
 
     async def _commit_batch(self) -> None:
-        self._check_running()
         started = time.perf_counter()
         count = self._fill_batch()
         outcome = await self._apply()
@@ -169,8 +173,6 @@ class Sequencer:
         self._callers.clear()
         self._progress.set()
         self._progress.clear()
-        if self._state.index_is_full:
-            await self._store_index()
 
     def _fill_batch(self) -> int:
         length = 0
@@ -200,13 +202,18 @@ class Sequencer:
                     "run `crossbook journal rebuild`"
                 ) from error
 
+    async def _freeze(self) -> None:
+        with metrics.SNAPSHOT_PAUSE_SECONDS.time():
+            await self._store_index()
+            frozen = self._state.freeze()
+        for freezer in self._freezers:
+            if not freezer.done():
+                freezer.set_result((self.sequence, frozen))
+        self._freezers.clear()
+
     async def _store_index(self) -> None:
-        try:
-            await self.journal.write_index(*self._state.take_index())
-        except BaseException:
-            # Without these receipts, a retried order could run twice.
-            self._stop()
-            raise
+        # If this fails, `run` must end: without these receipts, a retried order could run twice.
+        await self.journal.write_index(*self._state.take_index())
 
     def _check_running(self) -> None:
         if self.stopped:
@@ -216,7 +223,7 @@ class Sequencer:
         self.stopped = True
         self._progress.set()
         waiting = [caller for caller, _ in self._callers] + [caller for _, caller in self._queue]
-        for caller in waiting:
+        for caller in (*waiting, *self._freezers):
             if caller and not caller.done():
                 caller.set_exception(
                     UnavailableError("the command may or may not have run; retry it with its id")

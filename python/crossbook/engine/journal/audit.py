@@ -1,12 +1,18 @@
 """Checking a whole journal, and making its derived parts again."""
 
+import itertools
+import time
 from dataclasses import dataclass
 
-from crossbook._core.exchange import State
+from crossbook._core.exchange import RECEIPT_LIFE_NS, Record, State
 from crossbook.engine.errors import DamagedJournalError
-from crossbook.engine.journal.interface import Journal, scan
+from crossbook.engine.journal.interface import IndexRow, Journal, scan
 from crossbook.engine.recovery import catch_up, replay, restore_snapshot
 from crossbook.errors import CrossbookError
+
+RECEIPTS_AT_ONCE = 1024
+RECEIPT_MARGIN_NS = 600 * 10**9
+"""A running engine, by its own clock, may have dropped the receipts that are about to expire."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,10 @@ class Findings:
 
 
 async def verify(journal: Journal) -> Findings:
-    """Check every checksum and link, and match every order again as far back as history goes."""
+    """Check every checksum and link, and match every order again.
+
+    Once history has been trimmed, only the orders behind the snapshot can be matched again.
+    """
     snapshot = await restore_snapshot(journal)
     snapshot_sequence, trimmed = snapshot.sequence, await journal.trimmed_through()
     state = snapshot if trimmed else State(journal.origin)
@@ -34,8 +43,11 @@ async def verify(journal: Journal) -> Findings:
         records, checksum, end = records + 1, record.checksum, record.last_sequence
         if end > state.sequence:
             replay(state, record)
-            if state.index_is_full:
-                state.take_index()
+            if state.index_is_full or end == snapshot_sequence:
+                _, receipts = state.take_index()
+                # Recovery makes the later ones again.
+                if end <= snapshot_sequence:
+                    await _check_receipts(journal, receipts)
         if end == snapshot_sequence and state.freeze().encode() != snapshot.freeze().encode():
             raise DamagedJournalError(
                 f"the snapshot at sequence {end} differs from the records before it; "
@@ -46,6 +58,20 @@ async def verify(journal: Journal) -> Findings:
             f"the journal lacks sequences {end + 1} to {snapshot_sequence}; restore a backup"
         )
     return Findings(records, trimmed + 1, end, state.open_order_count)
+
+
+async def _check_receipts(journal: Journal, receipts: list[IndexRow]) -> None:
+    """Without its stored answer, a retried order would run twice."""
+    expired_ns = time.time_ns() - RECEIPT_LIFE_NS + RECEIPT_MARGIN_NS
+    living = [row for row in receipts if row[1] > expired_ns]
+    for rows in itertools.batched(living, RECEIPTS_AT_ONCE, strict=False):
+        stored = set(await journal.receipts([key for key, _, _ in rows]))
+        for _, _, receipt in rows:
+            if receipt not in stored:
+                raise DamagedJournalError(
+                    f"the stored answer to the command at sequence {Record(receipt).last_sequence} "
+                    "is damaged or missing; run `crossbook journal rebuild`"
+                )
 
 
 async def rebuild(journal: Journal) -> int:

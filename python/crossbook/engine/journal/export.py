@@ -5,6 +5,7 @@ import json
 from collections.abc import AsyncIterator
 from typing import TextIO
 
+from crossbook.engine.errors import TrimmedError
 from crossbook.engine.journal.interface import Journal, scan
 from crossbook.runtime.spreadsheets import as_text
 
@@ -37,7 +38,11 @@ async def write_csv(journal: Journal, after: int | None, out: TextIO) -> None:
 
 
 async def _trades(journal: Journal, after: int | None) -> AsyncIterator[list[bytes]]:
-    after = await journal.trimmed_through() if after is None else after
+    trimmed = await journal.trimmed_through()
+    if after is None:
+        after = trimmed
+    elif after < trimmed:
+        raise TrimmedError(f"history starts after sequence {trimmed}; raise --after, or omit it")
     async for record in scan(journal, after):
         if trades := record.events(after, trades=True):
             yield [trade for _, trade in trades]

@@ -18,6 +18,8 @@ from crossbook.engine.journal.interface import IndexRow, new_origin
 FORMAT_VERSION = 1
 SNAPSHOT_PART_SIZE = 1 << 20
 TRIM_ROWS_MAX = 256
+LOG_SIZE_KEPT = 64 << 20
+"""SQLite's log grows while a backup or an export reads. Afterwards it is cut back to this."""
 
 _SCHEMA = f"""
 PRAGMA page_size = 8192;
@@ -44,6 +46,7 @@ class SqliteJournal:
             self._db = sqlite3.connect(address, uri=True, autocommit=True)
             # On macOS, only `fullfsync` reaches the disk.
             self._db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+            self._rows(f"PRAGMA journal_size_limit = {LOG_SIZE_KEPT}")
             if read_only:
                 self._db.execute("BEGIN")
             elif not self._rows("SELECT 1 FROM sqlite_schema"):
@@ -91,13 +94,14 @@ class SqliteJournal:
         """See `Journal`."""
         if sequence == self._get("snapshot"):
             return
-        await self._delete("snapshots", f"sequence = {sequence:d}", 1)
+        # What earlier tries left could otherwise fill the disk.
+        await self._delete_unused_snapshots()
         for part, start in enumerate(range(0, len(snapshot), SNAPSHOT_PART_SIZE)):
             data = memoryview(snapshot)[start : start + SNAPSHOT_PART_SIZE]
             self._rows("INSERT INTO snapshots VALUES (?, ?, ?)", sequence, part, data)
             await asyncio.sleep(0)
         self._set("snapshot", sequence)
-        await self._delete("snapshots", f"sequence != {sequence:d}", 1)
+        await self._delete_unused_snapshots()
 
     async def load_snapshot(self) -> tuple[int, bytes] | None:
         """See `Journal`."""
@@ -154,6 +158,10 @@ class SqliteJournal:
         """Write all of it, as of one moment, to a new file."""
         with self._errors(), contextlib.closing(sqlite3.connect(path)) as copy:
             self._db.backup(copy)
+
+    async def _delete_unused_snapshots(self) -> None:
+        in_use = "SELECT value FROM facts WHERE name = 'snapshot'"
+        await self._delete("snapshots", f"sequence NOT IN ({in_use})", 1)
 
     async def _delete(self, table: str, condition: str, step: int) -> None:
         chosen = f"SELECT rowid FROM {table} WHERE {condition} LIMIT {step}"
