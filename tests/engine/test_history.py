@@ -9,7 +9,7 @@ import pytest
 
 from crossbook._core.exchange import RECEIPT_LIFE_NS
 from crossbook.engine.errors import TrimmedError
-from crossbook.engine.journal.audit import verify
+from crossbook.engine.tools.audit import verify
 from tests.engine.rig import order, running
 from tests.support.waiting import eventually
 

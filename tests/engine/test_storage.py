@@ -20,11 +20,11 @@ from crossbook.engine.errors import (
     OverloadedError,
     UnavailableError,
 )
-from crossbook.engine.journal.audit import rebuild, verify
 from crossbook.engine.journals import open_journal
 from crossbook.engine.redis.link import pack
 from crossbook.engine.sequencer import CALLS_WAITING_MAX
 from crossbook.engine.settings import EngineSettings
+from crossbook.engine.tools.audit import rebuild, verify
 from tests.engine.rig import classic, order, running
 from tests.support.engine import EngineProcess
 from tests.support.processes import CROSSBOOK, crossbook

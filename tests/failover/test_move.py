@@ -7,10 +7,10 @@ import pytest
 
 from crossbook.engine.errors import DamagedJournalError
 from crossbook.engine.failover.maintenance import move_to_redis, move_to_sqlite
-from crossbook.engine.journal import audit
-from crossbook.engine.journal.backup import back_up
 from crossbook.engine.journals import open_journal
 from crossbook.engine.settings import EngineSettings
+from crossbook.engine.tools import audit
+from crossbook.engine.tools.backup import back_up
 from crossbook.errors import CrossbookError
 from tests.failover.rig import JOURNAL, Member, fact, refusal
 from tests.support.processes import crossbook

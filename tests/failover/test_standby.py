@@ -7,10 +7,10 @@ import pytest
 
 from crossbook._core.exchange import Commands, Subscription
 from crossbook.engine.errors import JournalError, TrimmedError, UnavailableError
-from crossbook.engine.journal.audit import verify
 from crossbook.engine.journal.interface import read_records
 from crossbook.engine.journals import open_journal
 from crossbook.engine.redis.link import pack
+from crossbook.engine.tools.audit import verify
 from tests.engine.rig import classic, order
 from tests.failover.layouts import Cluster, Proxy, replica_of, wait_for_replicas
 from tests.failover.rig import JOURNAL, Member, fact, refusal

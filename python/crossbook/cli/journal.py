@@ -41,7 +41,7 @@ def verify(
     data: Data = None, shard: Shard = "main", url: _Url = None, min_replicas: MinReplicas = None
 ) -> None:
     """Check every record and the snapshot, by matching every order again. The engine may run."""
-    from crossbook.engine.journal import audit
+    from crossbook.engine.tools import audit
 
     async def check(journal: Journal) -> None:
         journal.check_file()
@@ -68,7 +68,7 @@ def export(
     ] = None,
 ) -> None:
     """Print the trades. The engine may run."""
-    from crossbook.engine.journal.export import write_csv, write_json_lines
+    from crossbook.engine.tools.export import write_csv, write_json_lines
 
     write = write_csv if format is Format.CSV else write_json_lines
     _with_journal(
@@ -85,7 +85,7 @@ def backup(
     min_replicas: MinReplicas = None,
 ) -> None:
     """Copy the journal and verify the copy. The engine may run. Restore with --data FOLDER."""
-    from crossbook.engine.journal.backup import back_up
+    from crossbook.engine.tools.backup import back_up
 
     async def copy(journal: Journal) -> None:
         print(f"backed up to sequence {await back_up(journal, folder)} in {folder}")
@@ -98,7 +98,7 @@ def rebuild(
     data: Data = None, shard: Shard = "main", url: _Url = None, min_replicas: MinReplicas = None
 ) -> None:
     """Make the snapshot and the index again from the records. The engine must be stopped."""
-    from crossbook.engine.journal import audit
+    from crossbook.engine.tools import audit
 
     async def remake(journal: Journal) -> None:
         print(f"rebuilt up to sequence {await audit.rebuild(journal)}")

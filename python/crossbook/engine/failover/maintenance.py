@@ -20,12 +20,12 @@ from crossbook.engine.failover.journal import (
 from crossbook.engine.failover.server import Server, open_server
 from crossbook.engine.failover.witness import Witness
 from crossbook.engine.folder import JOURNAL_NAME, find_journal, make_folder, occupy, sync_folder
-from crossbook.engine.journal.backup import back_up
 from crossbook.engine.journal.interface import Journal, read_records, scan
 from crossbook.engine.recovery import replay, restore_snapshot
 from crossbook.engine.redis.address import address_of
 from crossbook.engine.redis.lease import Lease
 from crossbook.engine.settings import EngineSettings
+from crossbook.engine.tools.backup import back_up
 from crossbook.errors import CrossbookError
 
 LEASE_MS = 30_000

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from crossbook.engine.folder import JOURNAL_NAME, occupy, sync_folder
-from crossbook.engine.journal.audit import verify
 from crossbook.engine.journal.interface import Journal
 from crossbook.engine.journal.sqlite import SqliteJournal
+from crossbook.engine.tools.audit import verify
 from crossbook.errors import CrossbookError
 
 

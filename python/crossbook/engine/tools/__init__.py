@@ -1,0 +1,1 @@
+"""What an operator does with a whole journal: verify, rebuild, back up and export."""
