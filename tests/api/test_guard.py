@@ -1,5 +1,6 @@
 import json
 import re
+import secrets
 
 import pytest
 from websockets.exceptions import InvalidStatus
@@ -9,6 +10,8 @@ from crossbook.engine.http.description import contract
 from crossbook.errors import CrossbookError
 from crossbook.web.guard import Guard
 from tests.api.rig import TOKENS, failure, socket_url
+from tests.support.engine import EngineProcess
+from tests.support.processes import crossbook
 
 OPERATIONS = [
     (method.upper(), re.sub(r"\{\w+\}", "x", path), operation["summary"])
@@ -33,6 +36,22 @@ def test_each_route_takes_the_tokens_that_the_contract_says(guarded):
             status = guarded.http.request(method, path, headers=bearer(token)).status_code
             assert status != 401
             assert (status == 403) == (level < least), (path, token)
+
+
+def test_an_address_beyond_loopback_needs_a_token_and_asks_loopback_for_it_too(tmp_path):
+    refused = crossbook("engine", "--data", tmp_path, "--host", "0.0.0.0", "--http-port", 0)
+    assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
+    assert "set --token" in refused.stderr
+
+    engine = EngineProcess(tmp_path, "--host", "0.0.0.0", "--token", token := secrets.token_hex())
+    engine.http.headers.update(bearer(token))
+    with engine:
+        assert engine.post("/v1/pairs", base="BTC", quote="USD")["pair"]["pair"] == "BTC-USD"
+        for path in ("/v1/pairs", "/all_pairs", "/healthz", "/metrics"):
+            response = engine.http.get(path, headers={"authorization": ""})
+            assert failure(response) == (401, "unauthorized")
+        with pytest.raises(InvalidStatus, match="401"):
+            connect(socket_url(engine.url), proxy=None)
 
 
 def test_only_the_admin_cancels_the_orders_of_all_users(guarded):

@@ -10,12 +10,17 @@ from websockets.asyncio.client import connect
 
 from crossbook.client import Client, UnreachableError
 from crossbook.runtime.exposure import Exposure
-from crossbook.web import messages, server
+from crossbook.web import connections, messages, server
 from crossbook.web.app import SOCKET, Route
 from crossbook.web.listener import bind
 from tests.api.rig import failure, in_process, socket_url
 from tests.support.processes import Service, crossbook
 from tests.support.waiting import eventually
+
+HEALTH = b"GET /healthz HTTP/1.1\r\nhost: localhost\r\n\r\n"
+LONG_POLL = (
+    b"GET /v1/events?after=1&wait_ms=30000 HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n\r\n"
+)
 
 
 def test_a_port_in_use_is_one_line_and_comes_before_the_data_is_touched(engine, tmp_path):
@@ -66,6 +71,62 @@ def test_an_endless_header_loses_its_connection(engine):
     assert engine.is_ready()
 
 
+async def call(local, data=b""):
+    reader, writer = await asyncio.open_connection("127.0.0.1", httpx2.URL(local.url).port)
+    writer.write(data)
+    return reader, writer
+
+
+async def until_closed(reader, writer):
+    """All that the server sent."""
+    with contextlib.closing(writer), contextlib.suppress(ConnectionResetError):
+        return await asyncio.wait_for(reader.read(), 30)
+    return b""
+
+
+@pytest.mark.parametrize("sent", [b"", HEALTH[:-4], HEALTH + HEALTH[:-4]], ids=len)
+async def test_a_connection_that_finishes_no_request_is_closed(tmp_path, monkeypatch, sent):
+    monkeypatch.setattr(connections, "IDLE_S", 0.2)
+    async with in_process(tmp_path) as local:
+        waiting = await call(local, LONG_POLL)
+        async with connect(socket_url(local.url), proxy=None) as websocket:
+            await until_closed(*await call(local, sent))
+
+            await (await websocket.ping())
+        await local.http.post("/v1/pairs", json={"base": "ETH", "quote": "USD"})
+        assert b"ETH-USD" in await until_closed(*waiting)
+
+
+async def test_past_the_limit_the_longest_idle_connection_makes_room(tmp_path, monkeypatch):
+    monkeypatch.setattr(connections, "CONNECTIONS_MAX", 4)
+    async with in_process(tmp_path) as local:
+        waiting = await call(local, LONG_POLL)
+        await eventually(lambda: local.engine.session.sequencer._progress._waiters)
+        silent = [await call(local) for _ in range(10)]
+        for connection in silent[:7]:
+            await until_closed(*connection)
+
+        await local.http.post("/v1/pairs", json={"base": "ETH", "quote": "USD"})
+
+        assert b"ETH-USD" in await until_closed(*waiting)
+        for _, writer in silent:
+            writer.close()
+
+
+async def test_requests_may_be_sent_ahead_but_not_without_bound(local, caplog):
+    last = HEALTH.replace(b"host", b"connection: close\r\nhost", 1)
+    answers = await until_closed(*await call(local, HEALTH * connections.PIPELINE_MAX + last))
+    assert answers.count(b"200 OK") == connections.PIPELINE_MAX + 1
+
+    assert not await until_closed(
+        *await call(local, LONG_POLL.replace(b"close", b"keep-alive") + HEALTH * 1000)
+    )
+
+    await local.http.post("/v1/pairs", json={"base": "ETH", "quote": "USD"})
+    assert (await local.http.get("/readyz")).is_success
+    assert "Traceback" not in caplog.text
+
+
 def test_metrics_count_requests_by_route_and_never_by_path(engine, ann):
     engine.get(f"/v1/users/{ann}/fills")
     engine.http.request("PURGE", f"/{ann}")
@@ -80,9 +141,9 @@ def test_metrics_count_requests_by_route_and_never_by_path(engine, ann):
 
 async def test_a_body_that_stalls_is_given_up(local, monkeypatch):
     monkeypatch.setattr(messages, "BODY_WAIT_S", 0.01)
-    reader, writer = await asyncio.open_connection("127.0.0.1", httpx2.URL(local.url).port)
+    start = b"POST /v1/orders HTTP/1.1\r\nhost: localhost\r\ncontent-length: 9\r\n\r\n{"
 
-    writer.write(b"POST /v1/orders HTTP/1.1\r\nhost: localhost\r\ncontent-length: 9\r\n\r\n{")
+    reader, writer = await call(local, start)
 
     assert b" 408 " in await reader.readline()
     writer.close()

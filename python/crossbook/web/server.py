@@ -4,22 +4,19 @@ import contextlib
 import logging
 import socket
 from collections.abc import AsyncIterator
+from functools import partial
 
 import uvicorn
 from starlette.types import ASGIApp
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from crossbook.runtime.service import background
+from crossbook.web.connections import IDLE_S, BoundedProtocol, Lobby
 from crossbook.web.listener import Listener, cannot_listen
 
 log = logging.getLogger(__name__)
 
-HEAD_SIZE_MAX = 64 * 1024
-"""A request whose URL and headers are still unfinished at this size loses its connection."""
 SOCKET_MESSAGE_SIZE_MAX = 16 * 1024
 """The most bytes in a message from a WebSocket client."""
-IDLE_S = 75
-"""Longer than clients and proxies keep a connection, so that they are the ones to close it."""
 STALL_MS = 60_000
 """On Linux, a client that takes no data for so long loses its connection."""
 DRAIN_S = 5
@@ -29,9 +26,10 @@ DRAIN_S = 5
 @contextlib.asynccontextmanager
 async def serve(app: ASGIApp, listener: Listener) -> AsyncIterator[None]:
     """Serve for as long as the block runs. Leaving it finishes the requests in hand."""
+    lobby = Lobby()
     config = uvicorn.Config(
         app,
-        http=_BoundedProtocol,
+        http=partial(BoundedProtocol, lobby),  # type: ignore[arg-type]
         ws="websockets-sansio",
         ws_max_size=SOCKET_MESSAGE_SIZE_MAX,
         # Compression would be done again for each client.
@@ -53,7 +51,7 @@ async def serve(app: ASGIApp, listener: Listener) -> AsyncIterator[None]:
     for bound in listener.sockets if hasattr(socket, "TCP_USER_TIMEOUT") else ():
         # Closing waits for what is unsent, so a client that never reads would stay for ever.
         bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, STALL_MS)
-    async with background(server.main_loop()):
+    async with background(server.main_loop(), lobby.sweep()):
         try:
             await server.startup(listener.sockets)
         except OSError as error:
@@ -64,23 +62,3 @@ async def serve(app: ASGIApp, listener: Listener) -> AsyncIterator[None]:
             yield
         finally:
             await server.shutdown()
-
-
-class _BoundedProtocol(HttpToolsProtocol):
-    """httptools by itself keeps a request's head in memory, however long it grows."""
-
-    _unfinished_size = 0
-
-    def data_received(self, data: bytes | memoryview) -> None:
-        self._unfinished_size += len(data)
-        super().data_received(data)
-        if self._unfinished_size > HEAD_SIZE_MAX:
-            self.transport.close()
-
-    def on_headers_complete(self) -> None:
-        self._unfinished_size = 0
-        super().on_headers_complete()
-
-    def on_body(self, body: bytes) -> None:
-        self._unfinished_size = 0
-        super().on_body(body)
