@@ -133,6 +133,21 @@ def test_a_bad_value_in_parquet_names_its_row():
         run(saved(pyarrow.parquet.write_table, table))
 
 
+@pytest.mark.parametrize("kind", [pa.duration("ms"), pa.timestamp("ms"), pa.timestamp("us", "UTC")])
+def test_orders_in_parquet_expire_whatever_the_unit_of_time(kind):
+    table = {
+        "action": ["limit", "market", "market"],
+        "order_id": [1, 2, 3],
+        "side": ["sell", "buy", "buy"],
+        "price": [1, None, None],
+        "quantity": [2, 1, 1],
+        "time": pa.array([1, 4, 5], kind),
+        "expires_at": pa.array([5, None, None], kind),
+    }
+    _, *fills = run(saved(pyarrow.parquet.write_table, pa.table(table))).splitlines()
+    assert [fill.split(",")[:2] for fill in fills] == [["1", "2"]]
+
+
 @pytest.mark.parametrize(
     ("time", "written"),
     [("9:30:00.5", "9:30:00.5"), ('"Jan 5, 9:30"', '"Jan 5, 9:30"'), ("=1+1", '"\'=1+1"')],

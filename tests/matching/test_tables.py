@@ -1,7 +1,7 @@
 import random
 import threading
 from datetime import UTC, datetime
-from decimal import Decimal
+from decimal import Decimal, localcontext
 
 import numpy as np
 import pandas as pd
@@ -231,6 +231,7 @@ def test_a_bad_value_is_named_and_earlier_fills_are_kept(column, value, problem)
     [
         ({"action": [], "order_id": []}, "no column is named side or price or quantity"),
         (orders(("cancel", 1, "", 0, 0), stop_prise=[1]), "'stop_prise' looks like stop_price"),
+        (orders(("cancel", 1, "", 0, 0), expires_at=[2], timestamp=[1]), "looks like time"),
         (orders(("cancel", 1, "", 0, 0), Price=[1]), "two columns are named price"),
         (orders(("cancel", 1, "", 0, 0), time=[1, 2]), "different lengths"),
         (orders(("cancel", 1, "", 0, 0), owner=5), "column owner"),
@@ -273,3 +274,17 @@ def test_other_threads_run_during_a_table():
             thread.join()
 
     assert any(sees_the_book_in_use() for _ in range(20))
+
+
+def test_the_callers_decimal_context_does_not_round_a_fill():
+    table = orders(("limit", 1, "sell", "0.125", 1), ("market", 2, "buy", None, 1))
+    with localcontext(prec=2):
+        fills = match_table(table, tick_size="0.125").fills
+    assert fills["price"].to_pylist() == [Decimal("0.125")]
+
+
+def test_options_are_read_under_their_other_usual_names():
+    rows = ("limit", 1, "sell", 9, 5), ("limit", 2, "buy", 1, 1)
+    table = orders(*rows, TIF=["gtc", "ioc"], display_quantity=[2, None], timestamp=[1, 2])
+    book = match_table(table).book
+    assert (book.best_bid, book.quantity_at("sell", 9)) == (None, 2)

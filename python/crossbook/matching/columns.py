@@ -1,7 +1,7 @@
 """Between NumPy, pandas, Polars or Arrow and the core. Common layouts cross without a copy."""
 
 from collections.abc import Buffer, Iterator, Mapping, Sequence
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from crossbook.matching.header import read_header
 # Between batches Python can run, so Ctrl-C works, and conversions take bounded memory.
 BATCH_ROWS = 1 << 20
 _LABELS_MAX = 127
+_DIGITS_MAX = 38
 _FLOAT_EXACT_MAX = {16: 2**11, 32: 2**24, 64: 2**53}
 
 
@@ -157,6 +158,7 @@ def amounts(column: OutputColumn, step: str | None) -> pa.Array:
         return counts
     import pyarrow.compute as pc
 
-    size = Decimal(format(Decimal(step).normalize(), "f"))
+    # The caller's own context may have too few digits for the step.
+    size = Decimal(format(Decimal(step).normalize(Context(prec=_DIGITS_MAX)), "f"))
     product = pc.multiply(counts.cast(pa.decimal256(19, 0)), size)
-    return product.cast(pa.decimal128(38, product.type.scale))
+    return product.cast(pa.decimal128(_DIGITS_MAX, product.type.scale))

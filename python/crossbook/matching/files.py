@@ -132,7 +132,9 @@ def _parquet(source: io.BufferedReader, run: FileRun) -> tuple[Names, Steps]:
         try:
             for batch in file.iter_batches(PARQUET_BATCH_ROWS, columns=list(fields)):
                 table = {fields[name]: batch[name] for name in fields}
-                if "time" in table:  # It is repeated in the fills as it would be written.
+                # A time is repeated in the fills as it would be written. As text, a duration
+                # would lose its unit, so it stays to be counted in nanoseconds, as expiries are.
+                if "time" in table and not pa.types.is_duration(table["time"].type):
                     table["time"] = table["time"].cast(pa.string())
                 for columns, rows in batches(pa.table(table)):
                     run.apply(columns, rows)

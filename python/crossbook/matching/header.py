@@ -10,13 +10,15 @@ from crossbook.errors import CrossbookError
 REQUIRED = ("action", "order_id", "side", "price", "quantity")
 # An unknown name this close to a known one is taken for a slip.
 _SLIP_SIMILARITY = 0.85
+# What FIX and the engine's API call these. To ignore such a column would change the fills.
+_OTHER_NAMES = {"tif": "time_in_force", "displayquantity": "display"}
 
 
 def _squeeze(name: object) -> str:
     return re.sub(r"[\W_]", "", str(name)).lower()
 
 
-_BY_SQUEEZED = {_squeeze(field): field for field in FIELDS}
+_BY_SQUEEZED = {_squeeze(field): field for field in FIELDS} | _OTHER_NAMES
 
 
 def field_of(name: object) -> str | None:
@@ -29,6 +31,9 @@ def read_header(names: Iterable[object]) -> list[str | None]:
     names = list(names)
     fields = [field_of(name) for name in names]
     absent = {squeezed: field for squeezed, field in _BY_SQUEEZED.items() if field not in fields}
+    if "expires_at" in fields and "time" not in fields:
+        # Orders would never expire if the clock's column were ignored.
+        absent |= dict.fromkeys(("timestamp", "datetime"), "time")
     for name, field in zip(names, fields, strict=True):
         if field is not None and fields.count(field) > 1:
             raise CrossbookError(f"two columns are named {field}; remove or rename one")
