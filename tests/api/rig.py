@@ -1,6 +1,8 @@
 """What the API's tests share."""
 
 import contextlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import httpx2
@@ -40,3 +42,32 @@ async def in_process(folder, *more_routes, **settings):
     ):
         await http.post("/v1/pairs", json={"base": "BTC", "quote": "USD"})
         yield SimpleNamespace(engine=engine, url=url, http=http)
+
+
+@contextlib.contextmanager
+def faulty_proxy(engine, *faults):
+    """Meets each request with the next fault: "lose" the engine's answer, or give a status."""
+    faults = list(faults)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            fault = faults.pop(0) if faults else None
+            if isinstance(fault, int):
+                return self.send_error(fault)
+            reply = engine.http.request(self.command, self.path, content=body)
+            if fault != "lose":
+                self.send_response(reply.status_code)
+                self.end_headers()
+                self.wfile.write(reply.content)
+
+        do_GET = do_DELETE = do_PATCH = do_POST  # noqa: N815
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{proxy.server_port}"
+        proxy.shutdown()
+    assert not faults

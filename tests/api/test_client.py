@@ -1,46 +1,14 @@
 import asyncio
-import contextlib
 import socket
-import threading
 import time
 from decimal import Decimal
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from crossbook.client import AsyncClient, Client, OutcomeUnknownError, UnreachableError, operations
 from crossbook.errors import CrossbookError
 from crossbook.exchange import Cancel, CancelAll, Limit, Market, PairAdded, RefusedError
-from tests.api.rig import NO_ID, TOKENS, in_process
-
-
-@contextlib.contextmanager
-def faulty_proxy(engine, *faults):
-    """Meets each request with the next fault: "lose" the engine's answer, or give a status."""
-    faults = list(faults)
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers.get("content-length", 0)))
-            fault = faults.pop(0) if faults else None
-            if isinstance(fault, int):
-                return self.send_error(fault)
-            reply = engine.http.request(self.command, self.path, content=body)
-            if fault != "lose":
-                self.send_response(reply.status_code)
-                self.end_headers()
-                self.wfile.write(reply.content)
-
-        do_GET = do_DELETE = do_PATCH = do_POST  # noqa: N815
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as proxy:
-        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{proxy.server_port}"
-        proxy.shutdown()
-    assert not faults
+from tests.api.rig import NO_ID, TOKENS, faulty_proxy, in_process
 
 
 def test_every_method(client, base, bob, monkeypatch):

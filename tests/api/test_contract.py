@@ -11,9 +11,12 @@ from crossbook.engine.http.classic import ClassicRoutes
 from crossbook.engine.http.commands import CommandRoutes
 from crossbook.engine.http.description import contract
 from crossbook.engine.http.reads import ReadRoutes
+from crossbook.exchange import Event, read_event
 from crossbook.web.monitoring import monitoring_routes
 from tests.api.rig import place
+from tests.engine.rig import COMMANDS
 from tests.support.engine import EngineProcess
+from tests.support.waiting import wait_until
 
 OPERATIONS = {
     (method.upper(), path)
@@ -66,8 +69,8 @@ def test_every_route_succeeds_and_no_input_breaks_the_contract(tmp_path):
     assert [it for it in sorted(OPERATIONS) if succeeded.format(*it) not in metrics] == []
 
 
-def test_every_kind_of_event_fits_the_contract(engine, pair, ann, bob):
-    start = engine.get("/v1/pairs")["sequence"] - 1
+def cause_the_events_of_http(engine):
+    ann, bob, pair = "ann", "bob", engine.post("/v1/pairs", base="BTC", quote="USD")["pair"]["pair"]
     terms = {"display_quantity": "1", "post_only": True, "expires_at": "2200-01-01T00:00:00Z"}
     ask = place(engine, ann, pair, "sell", 10, 5, client_order_id="a", **terms)["order"]
     stop = {"type": "market", "stop_price": "10", "worst_price": "11", "spend_cap": "99"}
@@ -78,13 +81,21 @@ def test_every_kind_of_event_fits_the_contract(engine, pair, ann, bob):
         engine.http.delete(f"/v1/orders/{ask['order_id']}?user_id={bob}")
     engine.post("/v1/cancel_all", user_id=ann)
     engine.http.patch(f"/v1/pairs/{pair}", json={"price_band_bps": 50})
+
+
+def test_every_kind_of_event_fits_the_contract(tmp_path, redis_server):
+    with EngineProcess(tmp_path / "data", "--redis", redis_server.url) as engine:
+        cause_the_events_of_http(engine)
+        command = json.dumps({"action": "cancel_all", "user_id": "ann", "request_id": "twice"})
+        for text in (command, command, "not JSON"):
+            redis_server.client.xadd(COMMANDS, {"command": text})
+        wait_until(lambda: "input" in engine.get("/v1/events")["events"][-1])
+        events = engine.get("/v1/events")["events"]
     document = json.loads(json.dumps(contract()))
     validator = jsonschema_rs.validator_for(document | {"$ref": "#/components/schemas/Event"})
 
-    events = engine.get("/v1/events", after=start)["events"]
-
-    # The eleventh kind comes only of the Redis stream.
-    assert len({event["event"] for event in events}) == 10
+    assert len({event["event"] for event in events}) == 11
     for event in events:
         validator.validate(event)
         assert not validator.is_valid(event | {"undocumented": 1})
+        assert type(read_event(event)) is not Event

@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 
 from crossbook.cli import app, trading
 from crossbook.errors import CrossbookError
+from tests.api.rig import faulty_proxy
 from tests.support.processes import crossbook
 
 
@@ -58,6 +59,18 @@ def test_a_ticker_cannot_drive_the_terminal(run, base):
 def test_an_unclear_order_is_not_placed(run, pair, ann, options, message):
     with pytest.raises(CrossbookError, match=message):
         run(f"order place {pair} buy 1 --user {ann} {options}")
+
+
+def test_an_order_whose_answer_is_lost_can_be_repeated(run, engine, client, pair, ann, monkeypatch):
+    monkeypatch.setattr(trading, "RETRY_S", 0)
+    line = f"order place {pair} buy 1 --price 1 --user {ann}"
+    with faulty_proxy(engine, "lose") as url, pytest.raises(CrossbookError) as unknown:
+        run(line, "--url", url)
+
+    again = run(line, *str(unknown.value).partition("repeat it with")[2].split())
+
+    [order] = client.open_orders(ann)
+    assert order.order_id in again
 
 
 def test_no_engine_is_named_with_a_remedy(run, dead_url, monkeypatch):

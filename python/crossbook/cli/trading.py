@@ -1,6 +1,7 @@
 """Calling a running engine: `crossbook pair`, `crossbook order` and `crossbook book`."""
 
 import json
+import shlex
 from collections.abc import Iterable
 from dataclasses import asdict
 from decimal import Decimal
@@ -127,6 +128,9 @@ def place(
     as_json: Json = False,
 ) -> None:
     """Place an order."""
+    from crossbook.client import OutcomeUnknownError
+    from crossbook.exchange import Limit, Market
+
     terms: dict[str, Any] = {
         "time_in_force": time_in_force,
         "expires_at": expires_at,
@@ -140,13 +144,19 @@ def place(
         if post_only or display_quantity:
             raise CrossbookError("--post-only and --display-quantity need a --price")
         terms |= {"worst_price": worst_price, "spend_cap": spend_cap}
-        report = _client(url, token).market(user, pair, side, quantity, **terms)
+        order: Market | Limit = Market(user, pair, side, quantity, **terms)
     else:
         if worst_price or spend_cap:
             raise CrossbookError("--worst-price and --spend-cap need --market")
         terms |= {"post_only": post_only, "display_quantity": display_quantity}
-        report = _client(url, token).limit(user, pair, side, price, quantity, **terms)
-    _print_report(report, as_json)
+        order = Limit(user, pair, side, price, quantity, **terms)
+    try:
+        _print_report(_client(url, token).send(order), as_json)
+    except OutcomeUnknownError as error:
+        sent_id = shlex.quote(error.commands[0].to_json()["client_order_id"])
+        raise CrossbookError(
+            f"{error}; to place it exactly once, repeat it with --client-order-id {sent_id}"
+        ) from error
 
 
 @order_app.command(epilog="Example: crossbook order cancel ORDER_ID --user alice")
