@@ -20,6 +20,7 @@ from crossbook.engine.errors import (
     OverloadedError,
     UnavailableError,
 )
+from crossbook.engine.journal.interface import scan
 from crossbook.engine.journals import open_journal
 from crossbook.engine.redis.link import pack
 from crossbook.engine.sequencer import CALLS_WAITING_MAX
@@ -259,6 +260,17 @@ async def test_verify_finds_a_lost_answer_and_rebuild_restores_it(folder, fault)
             await verify(journal)
         await rebuild(journal)
         await verify(journal)
+
+
+async def test_a_long_scan_can_be_interrupted(folder):
+    async def read_all(journal):
+        return [record async for record in scan(journal, 0)]
+
+    async with open_journal(EngineSettings(folder=folder)) as journal:
+        reading = asyncio.create_task(read_all(journal))
+        await asyncio.sleep(0)
+
+        assert reading.cancel()
 
 
 def test_an_export_of_trimmed_trades_is_an_error_even_if_no_record_is_left(folder):

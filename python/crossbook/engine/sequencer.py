@@ -35,6 +35,7 @@ type Answer = tuple[str | None, bytes]
 """The reason for which a command was refused, if it was, and its answer as JSON."""
 
 type _Caller = asyncio.Future[tuple[Outcome, int]]
+type _Freezer = asyncio.Future[tuple[int, Frozen]]
 
 
 class Sequencer:
@@ -53,7 +54,7 @@ class Sequencer:
         self._calls_waiting = self._messages_waiting = 0
         self._batch = Commands()
         self._callers: list[tuple[_Caller, int]] = []
-        self._freezers: list[asyncio.Future[tuple[int, Frozen]]] = []
+        self._freezers: list[_Freezer] = []
         self._unconfirmed: Record | None = None
         self._uncommitted = asyncio.Lock()
         self._work = asyncio.Event()
@@ -105,7 +106,8 @@ class Sequencer:
         """The state for a snapshot, once the index is stored up to the same sequence."""
         self._check_running()
         # `run` does the work, so that a write which fails ends it, and no caller can cancel one.
-        self._freezers.append(freezer := asyncio.get_running_loop().create_future())
+        freezer: _Freezer = asyncio.get_running_loop().create_future()
+        self._freezers.append(freezer)
         self._work.set()
         return await freezer
 

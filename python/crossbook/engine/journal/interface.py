@@ -1,5 +1,6 @@
 """What the engine asks of a journal."""
 
+import asyncio
 import uuid
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
@@ -99,3 +100,5 @@ async def scan(journal: Journal, after: int) -> AsyncIterator[Record]:
         for record in records:
             yield record
         after = records[-1].last_sequence
+        # SQLite's calls never wait, and a signal or a health check must get its turn.
+        await asyncio.sleep(0)

@@ -53,7 +53,7 @@ class RedisGateway:
     ) -> None:
         self._url, self._stream_length = shards.address.url, settings.stream_length
         self._sequencer, self._journal = sequencer, sequencer.journal
-        self._term, self._shards = term, shards
+        self._term, self._history, self._shards = term, history, shards
         self._keys = names.Keys(settings.shard)
         if term.lease:
             self._owner, self._lease_ms = term.lease.owner, settings.lease_ms
@@ -98,7 +98,7 @@ class RedisGateway:
         await self._journal.save_published(self._channels.cursor)
 
     async def _stay_connected(self) -> None:
-        backoff = Backoff(0.05, 0.5)
+        backoff, logged = Backoff(0.05, 0.5), set[str]()
         while not self._stopping.is_set():
             try:
                 async with (
@@ -111,10 +111,12 @@ class RedisGateway:
                 if self._is_connected:
                     metrics.REDIS_RECONNECTS.inc()
                     backoff.reset()
-                if self._is_connected or not self._tried.is_set():
+                    logged.clear()
+                if (cause := str(error) or "timed out") not in logged:
+                    logged.add(cause)
                     log.warning(
                         "no Redis at %s (%s); trying again, and %s goes unheard meanwhile",
-                        *(self._url, str(error) or "timed out", names.INCOMING_ORDERS),
+                        *(self._url, cause, names.INCOMING_ORDERS),
                     )
                 self._is_connected, self._had_outage = False, True
                 self._tried.set()
@@ -126,8 +128,12 @@ class RedisGateway:
         await self._read_cursors(link)
         lease = await self._take_lease(link)
         await self._find_cursors(link, lease)
-        outputs = self._publish_channels(link, lease), self._stream.run(link, lease)
-        async with background(*outputs, self._keep(link, lease)), self._shards.running():
+        async with (
+            background(self._keep(link, lease)),
+            # Before anything is published, since the directory can refuse this engine.
+            self._shards.running(),
+            background(self._publish_channels(link, lease), self._stream.run(link, lease)),
+        ):
             await self._take_orders(url)
             await self._sequencer.drain()
             while self.published() < self._sequencer.sequence:
@@ -177,7 +183,7 @@ class RedisGateway:
     async def _read_cursors(self, link: Link) -> tuple[int, int]:
         origin, end = self._journal.origin, self._sequencer.sequence
         try:
-            return await read_cursors(link, self._keys, origin, end)
+            return await read_cursors(link, self._keys, origin, end, self._history)
         except CrossbookError:
             if not self._term.is_valid():
                 raise ConnectionError("another engine may have taken over") from None

@@ -1,8 +1,11 @@
 """Orders on their way in: from the classic channel, and from the command stream."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Callable
+
+from redis.exceptions import ResponseError
 
 from crossbook._core.exchange import Commands, Subscription
 from crossbook.engine.redis.link import Link, pack
@@ -11,6 +14,7 @@ from crossbook.engine.sequencer import Sequencer
 from crossbook.runtime.redis import TIMEOUT_S
 
 PING_EVERY_S = 5
+PINGS_UNANSWERED_MAX = 2
 ENTRIES_PER_READ = 2048
 BLOCK_MS = 1000
 TRIM_EVERY_S = 0.5
@@ -27,6 +31,7 @@ class ChannelIntake:
         self._heard = asyncio.Event()
         self._paused = asyncio.Event()
         self._tail = b""
+        self._pings_unanswered = 0
 
     async def subscribe(self) -> None:
         """Return once Redis has confirmed, so that no later order is missed."""
@@ -35,13 +40,12 @@ class ChannelIntake:
         await asyncio.wait_for(self._heard.wait(), TIMEOUT_S)
 
     async def run(self) -> None:
-        """Until cancelled, read on after each pause, and keep a quiet connection alive."""
+        """Until cancelled, read on after each pause, and see that a quiet connection is alive."""
         while True:
             try:
                 await asyncio.wait_for(self._paused.wait(), PING_EVERY_S)
             except TimeoutError:
-                if not self._link.transport.is_closing():
-                    self._link.transport.write(pack("PING"))
+                self._ping()
                 continue
             await self._sequencer.until(lambda: not self._sequencer.is_full)
             self._paused.clear()
@@ -54,7 +58,15 @@ class ChannelIntake:
             self._heard.clear()
             await self._heard.wait()
 
+    def _ping(self) -> None:
+        if self._pings_unanswered == PINGS_UNANSWERED_MAX:
+            raise ConnectionError("the subscription answers no ping")
+        self._pings_unanswered += 1
+        if not self._link.transport.is_closing():
+            self._link.transport.write(pack("PING"))
+
     def _read(self, data: bytes) -> None:
+        self._pings_unanswered = 0
         try:
             commands = self._subscription.feed(data)
         except ValueError as error:
@@ -75,6 +87,7 @@ async def read_command_stream(link: Link, keys: Keys, sequencer: Sequencer) -> N
     # Entries that an earlier connection queued must not be read a second time.
     await sequencer.drain()
     cursor = (await sequencer.committed()).stream_cursor
+    await _keep_ids_ahead(link, keys, cursor)
     trimmed, trimmed_at = None, 0.0
     while True:
         if time.monotonic() > trimmed_at + TRIM_EVERY_S:
@@ -93,6 +106,13 @@ async def read_command_stream(link: Link, keys: Keys, sequencer: Sequencer) -> N
             cursor = int(milliseconds), int(counter)
             sequencer.post(Commands.from_stream([_command(it) for _, it in entries], cursor))
             await sequencer.until(lambda: not sequencer.is_full)
+
+
+async def _keep_ids_ahead(link: Link, keys: Keys, cursor: tuple[int, int]) -> None:
+    """A Redis that has lost the stream goes by its clock, which can be behind the cursor."""
+    # Redis refuses this entry if the stream has come so far. It is trimmed, and never read.
+    with contextlib.suppress(ResponseError):
+        await link.call("XADD", keys.commands, f"{cursor[0]}-{cursor[1]}", "cursor", "")
 
 
 def _command(fields: list[bytes]) -> bytes:

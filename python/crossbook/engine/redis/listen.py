@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 async def messages(url: str, channel: str) -> AsyncIterator[bytes]:
     """Each message on `channel`. Redis must be there at first; after that it is waited for."""
-    backoff, has_subscribed = Backoff(0.05, 0.5), False
+    backoff, has_subscribed, is_listening = Backoff(0.05, 0.5), False, False
     while True:
         try:
             async with (
@@ -28,12 +28,14 @@ async def messages(url: str, channel: str) -> AsyncIterator[bytes]:
                         yield message["data"]
                     else:
                         log.info("listening to %s at %s", channel, url)
-                        has_subscribed = True
+                        has_subscribed = is_listening = True
                         backoff.reset()
         except redis.FAILURES as error:
             if not has_subscribed:
                 raise CrossbookError(
                     f"no Redis at {url} ({error}); start redis-server, or set --redis"
                 ) from error
-            log.debug("lost Redis: %s", error)
+            if is_listening:
+                log.warning("lost Redis (%s); messages are missed until it is back", error)
+            is_listening = False
             await asyncio.sleep(backoff.next_s())

@@ -3,10 +3,12 @@
 One script publishes a batch and moves the cursor, so a crash neither drops nor repeats a message.
 """
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from crossbook._core.exchange import Record
+from crossbook.engine.errors import TrimmedError
 from crossbook.engine.history import History
 from crossbook.engine.redis.lease import FENCE, Lease
 from crossbook.engine.redis.link import Link, pack
@@ -84,11 +86,17 @@ class Publisher:
             self.cursor = through
 
 
-async def read_cursors(link: Link, keys: Keys, origin: int, end: int) -> tuple[int, int]:
+async def read_cursors(
+    link: Link, keys: Keys, origin: int, end: int, history: History
+) -> tuple[int, int]:
     """How far Redis says that the channels and the stream are, if it speaks of this journal."""
     journal, channels = await link.call("HMGET", keys.cursors, "journal", CHANNELS.name)
-    newest = await link.call("XREVRANGE", keys.events, "+", "-", "COUNT", 1)
-    cursors = int(channels or 0), int(newest[0][0].split(b"-")[0]) if newest else 0
+    stream = {}
+    if await link.call("EXISTS", keys.events):
+        facts = await link.call("XINFO", "STREAM", keys.events)
+        stream = dict(zip(facts[::2], facts[1::2], strict=True))
+    # Not the newest entry's id: a consumer may delete what it has read.
+    cursors = int(channels or 0), _sequence(stream.get(b"last-generated-id", b"0-0"))
     remedy = f"or, to start afresh, delete the keys {keys.prefix}* in Redis"
     if journal not in (None, b"%x" % origin):
         raise CrossbookError(
@@ -100,7 +108,25 @@ async def read_cursors(link: Link, keys: Keys, origin: int, end: int) -> tuple[i
             f"Redis has events up to sequence {max(cursors)}, but the journal ends at {end}, "
             f"as an older backup would; use the newer journal, {remedy}"
         )
+    if (newest := stream.get(b"last-entry")) and not await _is_ours(history, *newest):
+        raise CrossbookError(
+            f"event {_sequence(newest[0])} in Redis is not this journal's, as if an older backup "
+            f"had gone on from before it; use the journal that made it, {remedy}"
+        )
     return cursors
+
+
+async def _is_ours(history: History, entry_id: bytes, fields: list[bytes]) -> bool:
+    """Told by its time, since another release may spell an event differently."""
+    try:
+        [(_, event)] = await history.events(_sequence(entry_id) - 1, 1)
+    except TrimmedError:
+        return True
+    return json.loads(event)["time"].encode() in fields[-1]
+
+
+def _sequence(entry_id: bytes) -> int:
+    return int(entry_id.split(b"-")[0])
 
 
 async def write_cursors(

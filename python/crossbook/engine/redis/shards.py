@@ -21,6 +21,7 @@ from crossbook.engine.sequencer import Sequencer
 from crossbook.engine.settings import DEFAULT_SHARD, EngineSettings
 from crossbook.engine.shards import ElsewhereError, Shards
 from crossbook.engine.terms import Term
+from crossbook.errors import CrossbookError
 from crossbook.runtime import redis
 from crossbook.runtime.backoff import Backoff
 from crossbook.runtime.service import background
@@ -191,6 +192,12 @@ class RedisShards(Shards):
     async def _update(self, directory: Directory) -> None:
         """Learn what the directory knows, and give it what it lacks."""
         listed, removed = await directory.read()
+        # Two copies of one journal would both take its pairs' orders.
+        if (own := listed.get(self._origin)) and own.name != self._name:
+            raise CrossbookError(
+                f"this journal belongs to shard {own.name}; start it with --shard {own.name}, "
+                f"or, to rename it, first run `crossbook shards remove {own.name}`"
+            )
         entries = {key: it for key, it in self._entries.items() if key not in removed} | listed
         for origin, entry in list(entries.items()):
             # This engine has the lease of that name, so the other journal has been given up.
