@@ -8,6 +8,8 @@ import pytest
 from crossbook.client import AsyncClient, Client, OutcomeUnknownError, UnreachableError, operations
 from crossbook.errors import CrossbookError
 from crossbook.exchange import Cancel, CancelAll, Limit, Market, PairAdded, RefusedError
+from crossbook.web.app import Route
+from crossbook.web.messages import json_response
 from tests.api.rig import NO_ID, TOKENS, faulty_proxy, in_process
 
 
@@ -123,6 +125,18 @@ async def test_it_follows_a_standby_to_the_leader_and_back(tmp_path):
         standby.engine._session = session
 
         assert [pair.pair for pair in await client.pairs()] == ["BTC-USD"]
+
+
+async def test_another_service_is_not_taken_for_an_engine(tmp_path):
+    async def foreign(request):
+        return json_response(b'{"error": {"message": "Not Found"}}', 404)
+
+    async with (
+        in_process(tmp_path, Route("GET", "/v1/pairs", foreign)) as local,
+        AsyncClient(local.url) as client,
+    ):
+        with pytest.raises(UnreachableError, match="not an engine"):
+            await client.pairs()
 
 
 def test_tokens(guarded):

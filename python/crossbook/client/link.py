@@ -142,7 +142,7 @@ def _read(reply: httpx2.Response | httpx2.RequestError) -> tuple[int, Any, str]:
     status = reply.status_code
     try:
         answer = json.loads(reply.content)
-        return status, answer, "" if status == 200 else "{message}".format(**answer["error"])
+        return status, answer, "" if status == 200 else refusal(answer).message
     except ValueError, LookupError, TypeError:
         return status, None, f"HTTP {status}, from something that is not an engine"
 

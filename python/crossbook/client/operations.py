@@ -20,6 +20,7 @@ from crossbook.exchange.trading import Method, Trading
 log = logging.getLogger(__name__)
 
 DEFAULT_URL = "http://localhost:3000"
+ID_BYTES = 16
 PAGE_LENGTH = 1000
 EVENTS_WAIT_S = 5
 """For how long one request waits for an event. A paused leader is left soon after."""
@@ -71,7 +72,10 @@ class Operations(Trading):
     @operation
     def batch(self, commands: Iterable[TradingCommand]) -> Plan[list[Outcome]]:
         """Run up to 1,000 commands together. A refusal is given in its place, not raised."""
-        sent = [with_id(command) for command in commands]
+        commands = list(commands)
+        # One system call makes all the ids.
+        new_ids = os.urandom(ID_BYTES * len(commands)).hex(" ", ID_BYTES).split()
+        sent = list(map(with_id, commands, new_ids, strict=True))
         body = [command.to_json() for command in sent]
         answers = yield from self._call(Call("POST", "/v1/batch", body=body, commands=sent))
         return [command.outcome(answer) for command, answer in zip(sent, answers, strict=True)]
@@ -184,12 +188,12 @@ class Operations(Trading):
         raise NotImplementedError
 
 
-def with_id[C: Command[Any]](command: C) -> C:
+def with_id[C: Command[Any]](command: C, new_id: str | None = None) -> C:
     """`command`, or a copy with a new id if it takes one and has none."""
     if (name := command.id_field) and getattr(command, name) is None:
         # Several times quicker than `copy`, which a batch would feel.
         fields, command = vars(command), object.__new__(type(command))
-        command.__dict__ = fields | {name: os.urandom(16).hex()}
+        command.__dict__ = fields | {name: new_id or os.urandom(ID_BYTES).hex()}
     return command
 
 
