@@ -16,7 +16,9 @@ for package in "$@"; do
         grep -qi simulated demo.txt
         printf 'action,order_id,side,price,quantity\nlimit,1,sell,101,5\nlimit,2,buy,102,3\n' >orders.csv
         venv/bin/crossbook match orders.csv | grep -q '^1,2,101,3'
-        [ "$(find venv -path '*/crossbook/*' -name '*.proto' | wc -l)" -ge 2 ]
+        for name in orderbook.proto market_data.proto main.js openapi.yaml py.typed; do
+            find venv -path '*/crossbook/*' -name "$name" | grep -q .
+        done
     )
     rm -rf "$folder"
     echo "installed and ran $package"
