@@ -203,6 +203,13 @@ def test_a_cross_is_borne_for_five_seconds():
     assert feed.outcome == "it stayed crossed for 5 s"
 
 
+def test_a_book_that_stayed_crossed_comes_back_only_uncrossed():
+    feed = Feed("okx").send(okx(-1, 1, 5, bid(4)))
+    feed.stream.check(5 * SECOND)
+    assert feed.send(okx(-1, 2, 5, bid(4)), at_s=6).outcome == "it stayed crossed for 5 s"
+    assert feed.send(okx(-1, 3, 5, bid(6)), at_s=7).outcome == 5
+
+
 @pytest.mark.parametrize(
     ("updates", "pause_s", "deadline_s"),
     [(1, 0, 240), (100, 0.1, 15), (100, 10, 80), (10, 600, 900)],

@@ -7,6 +7,7 @@ use super::{Kind, Link, Side, State, Update, VenueBook};
 
 /// A venue's own book crosses only for a moment, unless a removal was lost.
 const CROSS_MAX_NS: i64 = 5_000_000_000;
+const CROSSED: &str = "it stayed crossed for 5 s";
 /// How much older than its request a REST snapshot has been seen to be.
 const SNAPSHOT_LAG_NS: i64 = 2_500_000_000;
 /// The most levels a side. The deepest real books have a fifth of this.
@@ -176,7 +177,6 @@ impl Tracker {
                 self.pace.note(now_ns);
             }
             self.pace.restart(now_ns);
-            self.crossed_since_ns = None;
         }
         self.book.replace(snapshot.bids, snapshot.asks);
         (self.position, self.snapshot_position, self.snapshot_depth) = (position, position, depth);
@@ -193,7 +193,16 @@ impl Tracker {
         }
         self.crossed_since_ns =
             self.book.is_crossed().then(|| self.crossed_since_ns.unwrap_or(now_ns));
+        // A new snapshot that is still crossed must not bring the book back.
+        if self.has_stayed_crossed(now_ns) {
+            return self.fail(CROSSED.into());
+        }
         if was_live { Outcome::Updated } else { Outcome::Turned }
+    }
+
+    #[inline]
+    fn has_stayed_crossed(&self, now_ns: i64) -> bool {
+        self.crossed_since_ns.is_some_and(|since| now_ns.saturating_sub(since) >= CROSS_MAX_NS)
     }
 
     /// The levels that must lie within the snapshot's range, and how many it began with.
@@ -214,8 +223,8 @@ impl Tracker {
         if !self.is_live() {
             return Outcome::Unchanged;
         }
-        if self.crossed_since_ns.is_some_and(|since| now_ns.saturating_sub(since) >= CROSS_MAX_NS) {
-            return self.fail("it stayed crossed for 5 s".into());
+        if self.has_stayed_crossed(now_ns) {
+            return self.fail(CROSSED.into());
         }
         if !self.pace.is_overdue(now_ns) {
             return Outcome::Unchanged;
