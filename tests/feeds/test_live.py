@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -11,10 +12,11 @@ from crossbook.feeds.errors import FeedError
 from crossbook.feeds.market import PLACES, Trade
 from crossbook.feeds.runner import open_feeds
 from crossbook.feeds.settings import FeedSettings
+from crossbook.feeds.venues import venue_named
 from crossbook.runtime.service import background
 from crossbook.simulation import Simulator
-from tests.feeds.rig import VENUES, running, settings_for
-from tests.support.waiting import eventually
+from tests.feeds.rig import VENUES, Rig, running, settings_for
+from tests.support.waiting import PATIENCE_S, eventually
 
 
 @pytest.mark.parametrize("depth", [10, 1000])
@@ -157,3 +159,48 @@ async def test_a_bad_address_is_refused_before_any_request(url):
     settings = FeedSettings(ws_urls={"okx": url}, rest_urls={"okx": "http://127.0.0.1:1"})
     with pytest.raises(FeedError, match="--ws-url needs a URL like"):
         await open_feeds(["okx:ETH/BTC"], settings)
+
+
+@pytest.mark.parametrize(("venue", "levels"), [("binance", 20), ("bitstamp", 100)])
+async def test_a_moved_stream_is_never_joined_to_the_usual_rest_host(venue, levels, monkeypatch):
+    async with Simulator([f"{venue}:ETH/BTC"], levels=120) as simulator:
+        monkeypatch.setattr(venue_named(venue), "rest_origin", simulator.rest_urls[venue])
+        settings = FeedSettings(ws_urls=simulator.ws_urls)
+        feeds = await open_feeds(simulator.names, settings)
+        rig, [market] = Rig(simulator, feeds), feeds.markets
+        async with background(feeds.run()):
+            await rig.settle()
+            assert await feeds.history(market) == []
+        assert len(market.book.top(1000)[0]) == levels
+        assert not [request for request in simulator[venue].requests if "/api/" in request.path]
+        with pytest.raises(FeedError, match=f"add --rest-url {venue}=URL"):
+            await open_feeds(simulator.names, replace(settings, shown_depth=levels + 1))
+
+
+async def test_whole_books_are_not_refreshed_over_rest(monkeypatch):
+    monkeypatch.setattr(venue_named("bitstamp"), "refresh_s", 0.01)
+    monkeypatch.setattr(venue_named("bitstamp"), "snapshot_wait_s", 60)
+    async with running("bitstamp:ETH/BTC", feed_depth=100) as rig:
+        await rig.settle()
+        await asyncio.sleep(0.3)
+        assert not [at for at in rig.simulator["bitstamp"].requests if "order_book" in at.path]
+
+
+async def test_pongs_do_not_stand_in_for_coinbases_heartbeats():
+    async with serve(lambda socket: socket.wait_closed(), "127.0.0.1", 0) as server:
+        url = f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        settings = FeedSettings(ws_urls={"coinbase": url}, silence_s=1, exit_on_error=True)
+        feeds = await open_feeds(["coinbase:btc-usd"], settings, books=False)
+        with pytest.raises(FeedError, match="sent nothing for 1 s"):
+            await asyncio.wait_for(feeds.run(), PATIENCE_S)
+
+
+@pytest.mark.parametrize(("venue", "levels"), [("binance", 20), ("bitstamp", 100)])
+async def test_whole_books_stand_in_when_rest_has_never_answered(venue, levels, caplog):
+    async with Simulator([f"{venue}:ETH/BTC"], levels=120) as simulator:
+        urls = {"ws_urls": simulator.ws_urls, "rest_urls": {venue: "http://127.0.0.1:1"}}
+        feeds = await open_feeds(simulator.names, FeedSettings(**urls, exit_on_error=True))
+        async with background(feeds.run()):
+            await Rig(simulator, feeds).settle()
+    assert len(feeds.markets[0].book.top(1000)[0]) == levels
+    assert f"whole books of {levels} levels" in caplog.text

@@ -33,6 +33,14 @@ class StatusError(FeedError):
         return self.status in (401, 403, 451)
 
 
+class Renew(Exception):  # noqa: N818
+    """A connection must be replaced, though nothing has failed."""
+
+
+class UseWholeBooks(Renew):
+    """Diffs can get no snapshot, so the next connection must take whole books."""
+
+
 def excerpt(message: bytes) -> str:
     """The start of a venue's message, on one line and safe for a terminal."""
     return repr(message[:_EXCERPT_MAX])[2:-1]

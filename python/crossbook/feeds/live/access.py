@@ -41,6 +41,10 @@ class Access:
         self._rest_origin = _origin("--rest-url", rest_url or venue.rest_origin, "http")
         if venue.self_hosted:
             self._ws_origin = self._ws_origin or self._rest_origin.replace("http", "ws", 1)
+        self.has_rest = bool(rest_url or not ws_url)
+        """False if only the stream was moved. Its host may have books and trade ids of its own."""
+        self.has_answered = False
+        """Whether any request has succeeded."""
         self._client = client
         self._requesting = Pacer(venue.rest_rate)
         # One request at a time: the first refusal then stops all the others before they are sent.
@@ -54,6 +58,18 @@ class Access:
             if self._ws_origin
             else url
         )
+
+    def subscribed_depth(self) -> int:
+        """The levels a side to ask for. Without REST, diffs would have no snapshot to join."""
+        venue, settings = self.venue, self.settings
+        if self.has_rest or not venue.whole_book_depth:
+            return settings.subscribed_depth
+        if settings.shown_depth > venue.whole_book_depth:
+            raise FeedError(
+                f"a depth over {venue.whole_book_depth} needs {venue.name}'s REST snapshots;"
+                f" add --rest-url {venue.name}=URL, the host that goes with its --ws-url"
+            )
+        return min(settings.subscribed_depth, venue.whole_book_depth)
 
     async def get(self, request: Request, *, recorded: bool = True) -> tuple[str, bytes, int]:
         """The URL, body and time of a successful reply. Anything else raises `FeedError`."""
@@ -72,6 +88,7 @@ class Access:
             self.recorder.write(received_ns, name, "rest", url, body, status=reply.status_code)
         if reply.status_code != 200:
             raise StatusError(name, url, reply.status_code)
+        self.has_answered = True
         return url, body, received_ns
 
     async def _fetch(self, url: str) -> tuple[httpx2.Response, bytes]:

@@ -11,10 +11,10 @@ from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidStatus, WebSocketException
 
 from crossbook.feeds import metrics
-from crossbook.feeds.errors import FeedError, StatusError
+from crossbook.feeds.errors import FeedError, Renew, StatusError, UseWholeBooks
 from crossbook.feeds.live.access import USER_AGENT, Access
 from crossbook.feeds.live.keeper import BLOCKS_MAX, HEALTHY_S
-from crossbook.feeds.live.session import Renew, Session
+from crossbook.feeds.live.session import Session
 from crossbook.feeds.live.socket import MESSAGE_BYTES_MAX, Socket
 from crossbook.feeds.market import Market
 from crossbook.feeds.stream import announce
@@ -40,11 +40,16 @@ class Connection:
 
     async def run(self) -> FeedError:
         """Return only when the venue has refused all of these markets for good, with the reason."""
-        blocks = 0
+        blocks, next_channels = 0, self._channels
         while self._markets:
             await self._access.connecting.take()
+            # Whole books last for one connection, and then diffs are tried again.
+            channels, next_channels = next_channels, self._channels
             try:
-                await self._serve()
+                await self._serve(channels)
+            except UseWholeBooks as reason:
+                log.warning("%s", reason)
+                next_channels = channels._replace(depth=self._access.venue.whole_book_depth)
             except Renew as reason:
                 log.info("%s", reason)
             except FeedError as error:
@@ -62,15 +67,15 @@ class Connection:
         assert self._refusal
         return self._refusal
 
-    async def _serve(self) -> None:
+    async def _serve(self, channels: Channels) -> None:
         access, number = self._access, next(_numbers)
         symbols = [market.symbol for market in self._markets]
-        url = access.socket_url(access.venue.address(symbols, self._channels))
+        url = access.socket_url(access.venue.address(symbols, channels))
         socket = await self._connect(url, number)
         self._has_opened, opened_s = True, time.monotonic()
         try:
             self.session = Session(
-                access, socket, url, number, self._channels, self._markets, self._refuse
+                access, socket, url, number, channels, self._markets, self._refuse
             )
             await self.session.run()
         finally:

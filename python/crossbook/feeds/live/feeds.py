@@ -72,12 +72,13 @@ class LiveFeeds(Feeds):
             market.book.guard(settings.shown_depth)
             markets.setdefault(market.name, market)
         feeds.markets += markets.values()
-        feeds._connect(Channels(settings.subscribed_depth if books else 0, trades))
+        feeds._connect(books=books, trades=trades)
         return feeds
 
-    def _connect(self, wanted: Channels) -> None:
+    def _connect(self, *, books: bool, trades: bool) -> None:
         for access in self._access.values():
             venue = access.venue
+            wanted = Channels(access.subscribed_depth() if books else 0, trades)
             markets = [market for market in self.markets if market.venue == venue.name]
             apart = [wanted._replace(trades=False), wanted._replace(depth=0)]
             for channels in filter(any, apart if venue.trades_apart else [wanted]):
@@ -105,6 +106,8 @@ class LiveFeeds(Feeds):
     @override
     async def history(self, market: Market, before_id: int | None = None) -> list[Trade]:
         access = self._access[market.venue]
+        if not access.has_rest:
+            return []
         _, body, _ = await access.get(access.venue.history_request(market.symbol, before_id))
         return take_history(access.venue, market, body, before_id)
 
@@ -140,6 +143,13 @@ class LiveFeeds(Feeds):
 
 async def _catalogue(access: Access) -> symbols.Catalogue | None:
     venue = access.venue
+    if not access.has_rest:
+        log.warning(
+            "%s has --ws-url but no --rest-url, so only its stream is used:"
+            " symbols go unchecked, and no deep snapshots or past trades are fetched",
+            venue.name,
+        )
+        return None
     try:
         _, body, _ = await access.get(venue.instruments_request, recorded=False)
         listings = read_reply(venue, venue.listings, body)

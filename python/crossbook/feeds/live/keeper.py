@@ -6,7 +6,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable
 
-from crossbook.feeds.errors import FeedError, StatusError
+from crossbook.feeds.errors import FeedError, StatusError, UseWholeBooks
 from crossbook.feeds.live.access import Access
 from crossbook.feeds.market import Market
 from crossbook.feeds.stream import take_snapshot
@@ -19,6 +19,7 @@ HEALTHY_S = 3
 """Whatever has worked for this long is retried at once when it next fails."""
 BLOCKS_MAX = 3
 """What has never worked is given up after this many refusals of the caller."""
+_NO_SUCH_SERVICE = (404, 426)
 
 
 class Keeper:
@@ -33,7 +34,9 @@ class Keeper:
     ) -> None:
         self._access, self._market, self._depth, self._send = access, market, depth, send
         self._book = market.book
-        self._request = access.venue.snapshot_request(market.symbol, depth)
+        venue = access.venue
+        self._request = venue.snapshot_request(market.symbol, depth) if access.has_rest else None
+        self._refresh_s = venue.refresh_s if depth > venue.whole_book_depth else None
         self._woken = asyncio.Event()
         self._wants_refresh = False
         self._blocks = 0
@@ -51,6 +54,7 @@ class Keeper:
             try:
                 await self._synchronise(is_new)
             except FeedError as error:
+                self._consider_whole_books(error)
                 if self._access.settings.exit_on_error:
                     raise
                 if self._is_final(error):
@@ -58,7 +62,7 @@ class Keeper:
                 log.warning("%s has no snapshot yet: %s", self._market.name, error)
             is_new = False
             since = time.monotonic()
-            if not await self._until(self._needs_snapshot, self._access.venue.refresh_s):
+            if not await self._until(self._needs_snapshot, self._refresh_s):
                 self._wants_refresh = True
             if time.monotonic() - since >= HEALTHY_S:
                 backoff.reset()
@@ -86,6 +90,14 @@ class Keeper:
         url, body, received_ns = await self._access.get(request)
         if not take_snapshot(self._access.venue, self._market, url, body, received_ns):
             log.info("a snapshot of %s does not join its stream", self._market.name)
+
+    def _consider_whole_books(self, error: FeedError) -> None:
+        """Do without REST if there seems to be none, and whole books cover the depth shown."""
+        access, levels = self._access, self._access.venue.whole_book_depth
+        is_absent = not isinstance(error, StatusError) or error.status in _NO_SUCH_SERVICE
+        is_enough = access.settings.shown_depth <= levels < self._depth
+        if is_absent and is_enough and not access.has_answered:
+            raise UseWholeBooks(f"{error}; taking whole books of {levels} levels instead")
 
     def _is_final(self, error: FeedError) -> bool:
         if self._book.received_ns or not isinstance(error, StatusError):

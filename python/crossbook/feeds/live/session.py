@@ -11,7 +11,7 @@ from websockets.exceptions import ConnectionClosed
 
 from crossbook.feeds import metrics
 from crossbook.feeds.capture import STOPPED, Opening
-from crossbook.feeds.errors import FeedError, excerpt
+from crossbook.feeds.errors import FeedError, Renew, excerpt
 from crossbook.feeds.limits import Pacer
 from crossbook.feeds.live.access import Access
 from crossbook.feeds.live.keeper import Keeper
@@ -22,10 +22,6 @@ from crossbook.feeds.venues.base import Channels, Json, Listing
 from crossbook.runtime.service import background
 
 _WATCH_S = 0.25
-
-
-class Renew(Exception):  # noqa: N818
-    """A connection must be replaced, though nothing has failed."""
 
 
 class Session(Stream):
@@ -138,7 +134,7 @@ class Session(Stream):
             heard_ns = socket.heard_ns
             metrics.FRAMES.labels(self.venue.name).inc(socket.messages)
             socket.messages = 0
-            if time.monotonic() >= ping_at - step_s / 2:
+            if not self.venue.sends_heartbeats and time.monotonic() >= ping_at - step_s / 2:
                 ping_at = time.monotonic() + interval_s
                 await self._write(self.venue.ping)
         raise FeedError(f"{self.venue.name} sent nothing for {settings.silence_s:g} s")

@@ -72,6 +72,8 @@ class Venue(ABC):
     ping: str | None = None
     """The text of a ping. None sends a WebSocket ping frame."""
     ping_interval_min_s = 0.0
+    sends_heartbeats = False
+    """Whether it is never pinged, since a pong would hide that its heartbeats have stopped."""
     unknown_symbol: re.Pattern[bytes] | None = None
     """Matches the error that refuses a symbol for good."""
 
@@ -81,12 +83,14 @@ class Venue(ABC):
     """Whether a lost book update shows in the next one."""
     vouches_for_books = False
     """Whether its heartbeat promises that every book is up to date, so that none has a deadline."""
+    whole_book_depth = 0
+    """Where diffs need a REST snapshot, the deepest channel that sends whole books instead."""
     snapshot_url: re.Pattern[str] | None = None
     """Matches a request for a book. Its groups are `symbol` and, if it has a limit, `depth`."""
     snapshot_wait_s = 0.0
     """How long to wait for the stream's first diff before asking for a snapshot anyway."""
     refresh_s: float | None = None
-    """How often to take a new snapshot with no sign of a fault."""
+    """How often diffs get a new snapshot with no sign of a fault."""
     history_url: re.Pattern[str] | None = None
     """Matches a request for past trades. Its group is `symbol`."""
 

@@ -39,6 +39,7 @@ class Binance(Venue):
     ping_interval_min_s = 1.0
     rest_rate = Rate(60, burst=2000)
     book_frame = b"depth"
+    whole_book_depth = _WHOLE_BOOK_DEPTHS[-1]
     snapshot_url = re.compile(r"/depth\?(?=.*symbol=(?P<symbol>[^&]+))(?:.*limit=(?P<depth>\d+))?")
     snapshot_wait_s = 0.5
     history_url = re.compile(r"/(?:historicalT|t)rades\?.*symbol=(?P<symbol>[^&]+)")

@@ -35,6 +35,7 @@ class Bitstamp(Venue):
     ping = '{"event":"bts:heartbeat"}'
     book_frame = b'"bids"'
     shows_loss = False
+    whole_book_depth = _WHOLE_BOOK_DEPTH
     snapshot_url = re.compile(r"/order_book/(?P<symbol>[^/?]+)")
     # A snapshot can be 2 s old, and must not be older than the subscription.
     snapshot_wait_s = 2.5

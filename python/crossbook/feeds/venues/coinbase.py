@@ -33,6 +33,7 @@ class Coinbase(Venue):
     connect_rate = Rate(3, burst=4)
     send_rate = Rate(3, burst=4)
     rest_rate = Rate(5, burst=10)
+    sends_heartbeats = True
     unknown_symbol = re.compile(b"not a valid product|is delisted")
     book_frame = b"l2_data"
     history_url = re.compile(r"/products/(?P<symbol>[^/]+)/trades")
