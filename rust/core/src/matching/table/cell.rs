@@ -125,7 +125,10 @@ impl Field {
             Self::Time | Self::ExpiresAt => word(time(text), "a whole number or an ISO 8601 time"),
             _ => {
                 let (name, step) = self.step(grid).expect("the other fields are amounts");
-                count(&with_decimal_point(text, step, grid)?, step).map_err(|error| match error {
+                let read = |text: &[u8]| count(&with_decimal_point(text, step, grid)?, step);
+                let again =
+                    |error| without_group_spaces(text).map_or(Err(error), |it| read(it.as_bytes()));
+                read(text).or_else(again).map_err(|error| match error {
                     CellError::Decimal(DecimalError::OffGrid(step)) => {
                         CellError::OffGrid(name, step)
                     }
@@ -135,6 +138,17 @@ impl Field {
         };
         value.map(Some)
     }
+}
+
+/// An amount whose thousands are set apart by spaces, without them.
+#[cold]
+fn without_group_spaces(text: &[u8]) -> Option<String> {
+    const SPACES: [char; 3] = [' ', '\u{a0}', '\u{202f}'];
+    let text = str::from_utf8(text).ok()?;
+    let (whole, fraction) = text.split_at(text.find(['.', ',']).unwrap_or(text.len()));
+    let mut lengths = whole.split(SPACES).map(str::len);
+    let is_grouped = (1..=3).contains(&lengths.next()?) && lengths.all(|it| it == 3);
+    is_grouped.then(|| whole.replace(SPACES, "") + fraction)
 }
 
 /// Plain digits, few enough that they cannot overflow.

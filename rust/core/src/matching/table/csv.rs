@@ -27,13 +27,16 @@ pub enum CsvError {
     TooManyCells,
 }
 
+/// Where each cell of a column starts and ends.
+type Cells = Vec<(u32, u32)>;
+
 /// Gathers the rows that follow a header. Blank rows are dropped, and short ones padded.
 pub struct CsvReader {
     reader: Reader,
     /// How many columns the header has.
     width: usize,
     /// For each known column, its position in a row and its cells in `data`.
-    columns: Vec<(Field, usize, Vec<(u32, u32)>)>,
+    columns: Vec<(Field, usize, Cells)>,
     lines: Vec<u64>,
     /// The batch's unquoted text, up to `row_start`, then the row being read, up to `filled`.
     data: Vec<u8>,

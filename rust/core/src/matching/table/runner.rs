@@ -114,7 +114,8 @@ impl Runner {
                     String::from_utf8_lossy(&text).chars().take(QUOTED_MAX).collect();
                 format!("{text:?} {error}")
             }
-            Ok(_) => "this row needs a value here".to_owned(),
+            Ok(Some(_)) => format!("{} is negative", String::from_utf8_lossy(&text)),
+            Ok(None) => "this row needs a value here".to_owned(),
         };
         BadCell { index, field, problem }
     }

@@ -8,6 +8,7 @@ use crate::exchange::{
     asset_name,
 };
 use crate::matching::{SelfTrade, Side, State, TimeInForce};
+use crate::wire::ID_SIZE_MAX;
 use crate::wire::fields::{Field, Unknown, malformed, read, unreadable};
 
 const ACTIONS: &[&str] = &["place", "cancel", "amend", "cancel_all", "add_pair", "update_pair"];
@@ -178,7 +179,9 @@ fn request(command: Command, user: &Field, tag: &Field) -> Result<Request, Reaso
 }
 
 fn pair_name(field: &Field) -> Result<PairRef, Reason> {
-    let name = field.parse("a pair's name", |text| str::from_utf8(text).ok())?;
+    // Two tickers, which upper case can lengthen threefold.
+    let fits = |name: &&str| name.len() <= 6 * ID_SIZE_MAX + 1;
+    let name = field.parse("a pair's name", |text| str::from_utf8(text).ok().filter(fits))?;
     Ok(PairRef::Name(asset_name(name)))
 }
 
