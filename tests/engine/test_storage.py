@@ -10,6 +10,7 @@ import resource
 import shutil
 import sqlite3
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -20,12 +21,14 @@ from crossbook.engine.errors import (
     OverloadedError,
     UnavailableError,
 )
+from crossbook.engine.folder import data_folder
 from crossbook.engine.journal.interface import scan
 from crossbook.engine.journals import open_journal
 from crossbook.engine.redis.link import pack
 from crossbook.engine.sequencer import CALLS_WAITING_MAX
 from crossbook.engine.settings import EngineSettings
 from crossbook.engine.tools.audit import rebuild, verify
+from crossbook.errors import CrossbookError
 from tests.engine.rig import classic, order, running
 from tests.support.engine import EngineProcess
 from tests.support.processes import CROSSBOOK, crossbook
@@ -243,6 +246,30 @@ def test_damage_is_named_by_the_engine_and_by_verify(folder, statements, words):
         result = crossbook(*command, "--data", folder)
         assert result.returncode == 1
         assert words in result.stderr.splitlines()[-1]
+
+
+async def test_an_emptied_journal_is_not_taken_for_a_new_one(folder):
+    (folder / "journal.db").write_bytes(b"")
+
+    with pytest.raises(DamagedJournalError, match=r"journal\.db is empty"):
+        async with running(folder):
+            pass
+
+
+async def test_a_new_journal_ignores_the_log_of_a_deleted_one(tmp_path):
+    async with running(tmp_path) as rig:
+        await rig.place("ann", "buy", 1, 1)
+        log = (tmp_path / "journal.db-wal").read_bytes()
+    (tmp_path / "journal.db").unlink()
+    (tmp_path / "journal.db-wal").write_bytes(log)
+
+    async with running(tmp_path) as rig:
+        assert (await rig.state()).open_order_count == 0
+
+
+def test_an_unknown_home_directory_is_a_mistake():
+    with pytest.raises(CrossbookError, match="no such home directory"):
+        data_folder(Path("~no-such-user/data"), "main")
 
 
 def test_verify_finds_damage_behind_the_snapshot(folder):

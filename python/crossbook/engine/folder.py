@@ -22,7 +22,10 @@ def data_folder(chosen: Path | None, shard: str) -> Path:
     """The `chosen` folder, or the shard's own in the user's data directory."""
     from platformdirs import user_data_path
 
-    return (chosen or user_data_path("crossbook") / shard).expanduser().resolve()
+    try:
+        return (chosen or user_data_path("crossbook") / shard).expanduser().resolve()
+    except RuntimeError:
+        raise CrossbookError("there is no such home directory; give --data a full path") from None
 
 
 def find_journal(folder: Path) -> Path:
@@ -42,7 +45,7 @@ def make_folder(folder: Path) -> Path:
         (lock := folder / "lock").touch()
     except OSError as error:
         raise CrossbookError(
-            f"cannot use {folder} for data: {error.strerror}; choose another with --data"
+            f"cannot use {folder} for data: {error.strerror}; choose another folder"
         ) from error
     return lock
 

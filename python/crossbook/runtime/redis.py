@@ -38,7 +38,7 @@ def client(url: str, **settings: Any) -> Redis:
     except ValueError, TypeError, RedisError:
         # The URL is left out: where its password is cannot be told.
         raise CrossbookError(
-            f"that is not a Redis address; write one like {DEFAULT_URL} or "
-            "redis://USER:PASSWORD@HOST:PORT/DB, with the password percent-encoded"
+            f"the given URL is not a Redis address; write one like {DEFAULT_URL}/0, "
+            "and percent-encode any password in it"
         ) from None
     return redis

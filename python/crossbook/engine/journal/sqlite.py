@@ -7,12 +7,14 @@ sync becomes the next batch. Long jobs go in small steps that let the loop run.
 import asyncio
 import contextlib
 import sqlite3
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from crossbook._core.exchange import RECEIPT_LIFE_NS, Record
 from crossbook.engine.errors import DamagedJournalError, JournalError
+from crossbook.engine.folder import sync_folder
 from crossbook.engine.journal.interface import IndexRow, new_origin
 
 FORMAT_VERSION = 1
@@ -42,18 +44,14 @@ class SqliteJournal:
     def __init__(self, path: Path, *, read_only: bool = False, origin: int | None = None) -> None:
         self.path = path
         with self._errors():
-            address = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rwc'}"
-            self._db = sqlite3.connect(address, uri=True, autocommit=True)
-            # On macOS, only `fullfsync` reaches the disk.
-            self._db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
-            self._rows(f"PRAGMA journal_size_limit = {LOG_SIZE_KEPT}")
+            if not read_only:
+                _create_if_absent(path, origin or new_origin())
+            self._db = _connect(path, "ro" if read_only else "rw")
             if read_only:
                 self._db.execute("BEGIN")
-            elif not self._rows("SELECT 1 FROM sqlite_schema"):
-                self._db.executescript(_SCHEMA)
-                self._set("origin", f"{origin or new_origin():x}")
-                self._db.execute("COMMIT")
         [(version,)] = self._rows("PRAGMA user_version")
+        if not version:
+            raise DamagedJournalError(f"{path} is empty, or is no journal; restore a backup")
         if version != FORMAT_VERSION:
             raise DamagedJournalError(
                 f"{path} has journal format {version}, and this release reads {FORMAT_VERSION}"
@@ -202,3 +200,31 @@ class SqliteJournal:
         if type(error) is sqlite3.DatabaseError:
             return DamagedJournalError(f"{self.path} is damaged: {error}; restore a backup")
         return JournalError(f"cannot use {self.path}: {error}")
+
+
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    db = sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", uri=True, autocommit=True)
+    # On macOS, only `fullfsync` reaches the disk.
+    db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+    db.execute(f"PRAGMA journal_size_limit = {LOG_SIZE_KEPT}").close()
+    return db
+
+
+def _create_if_absent(path: Path, origin: int) -> None:
+    """It gets its name once it is whole, so that an empty file is always a damaged one."""
+    try:
+        # `exists` would take a failing disk or a broken link for absence.
+        with contextlib.suppress(FileNotFoundError):
+            path.lstat()
+            return
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            with contextlib.closing(_connect(draft := Path(scratch, path.name), "rwc")) as db:
+                db.executescript(_SCHEMA)
+                db.execute("INSERT INTO facts VALUES ('origin', ?)", (f"{origin:x}",))
+                db.executescript("COMMIT; PRAGMA wal_checkpoint(TRUNCATE)")
+            # SQLite would apply the log of a deleted journal to this one.
+            Path(f"{path}-wal").unlink(missing_ok=True)
+            draft.rename(path)
+        sync_folder(path.parent)
+    except OSError as error:
+        raise JournalError(f"cannot make {path}: {error.strerror}") from error
