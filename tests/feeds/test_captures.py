@@ -39,7 +39,8 @@ def changes_of(market):
     return seen
 
 
-async def test_a_replay_tells_listeners_all_that_they_were_told_live(tmp_path):
+async def test_a_replay_tells_listeners_all_that_they_were_told_live(tmp_path, monkeypatch):
+    monkeypatch.setattr("crossbook.feeds.venues.binance.Binance.ping_interval_min_s", 0)
     path = tmp_path / "all.jsonl.gz"
     recorder = Recorder(path)
     names = [f"{venue}:ETH/BTC" for venue in VENUES]

@@ -194,6 +194,13 @@ def test_a_kraken_book_is_cut_to_the_depth_in_its_acknowledgement(depth, held):
     assert (feed.outcome, len(feed.book.top(100)[0])) == (21, held)
 
 
+def test_a_book_whose_snapshot_never_came_is_known_to_have_diffs():
+    feed = Feed("okx")
+    assert not feed.book.has_diffs
+    feed.send(okx(1, 2, 5))
+    assert (feed.outcome, feed.book.has_diffs) == ("syncing", True)
+
+
 def test_a_cross_is_borne_for_five_seconds():
     feed = Feed("okx").send(okx(-1, 1, 5, bid(4)))
     feed.send(okx(1, 2, 5, [["4", "0"]]), at_s=4).send(okx(2, 3, 5, bid(5)), at_s=6)

@@ -67,7 +67,7 @@ class Book:
 
     @property
     def has_diffs(self) -> bool:
-        """Whether diffs are kept that a REST snapshot could be joined to."""
+        """Whether the stream has brought diffs. Those that a REST snapshot can join are kept."""
 
     def restore(self, venue: str, body: bytes, depth: int | None, received_ns: int) -> bool:
         """Join a REST snapshot of at most `depth` levels a side to the diffs.

@@ -30,7 +30,8 @@ class Coinbase(Venue):
     trades_apart = True
     # One lost message casts doubt on every book of its connection.
     symbols_per_connection = 20
-    connect_rate = Rate(3, burst=4)
+    # A new connection sends two messages, and an address may send eight a second.
+    connect_rate = Rate(2, burst=2)
     send_rate = Rate(3, burst=4)
     rest_rate = Rate(5, burst=10)
     sends_heartbeats = True

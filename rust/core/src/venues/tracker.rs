@@ -37,6 +37,8 @@ pub struct Tracker {
     /// The levels a side that the last REST snapshot was limited to.
     snapshot_depth: Option<usize>,
     recent: RecentDiffs,
+    /// Whether a diff has come, kept or not, while the book waited for its snapshot.
+    has_waiting_diff: bool,
     checksum: Checksum,
     pace: Pace,
     crossed_since_ns: Option<i64>,
@@ -94,9 +96,10 @@ impl Tracker {
         // After a silence, a diff that provably comes next shows that nothing was missed.
         let resumes = self.suspension.is_some() && !(is_timed && self.guarded_depth.is_some());
         if !self.is_live() && !resumes {
-            let is_first = !self.has_diffs();
+            let is_first = self.recent.oldest().is_none();
             self.recent.push(link, diff, now_ns, true);
-            return Err(if is_first && self.has_diffs() {
+            self.has_waiting_diff = true;
+            return Err(if is_first && self.recent.oldest().is_some() {
                 Outcome::Turned
             } else {
                 Outcome::Unchanged
@@ -243,6 +246,7 @@ impl Tracker {
     pub fn fail(&mut self, reason: String) -> Outcome {
         // A venue that has restarted may number its updates afresh, so no position is kept.
         self.recent.forget(0);
+        self.has_waiting_diff = false;
         self.suspension = None;
         self.book.invalidate(reason);
         Outcome::Turned
@@ -253,9 +257,9 @@ impl Tracker {
         self.suspension
     }
 
-    /// Whether diffs are kept that a REST snapshot could be joined to.
+    /// Whether the stream has brought diffs. Those that a REST snapshot can join are kept.
     pub fn has_diffs(&self) -> bool {
-        self.recent.oldest().is_some()
+        self.has_waiting_diff || self.recent.oldest().is_some()
     }
 
     #[inline]
