@@ -34,7 +34,7 @@ lint: .venv/.dev build
 	.venv/bin/ruff check
 	.venv/bin/mypy
 	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml crossbook._core
-	.venv/bin/lint-imports
+	.venv/bin/lint-imports --no-logo
 	.venv/bin/python scripts/generate_protos.py --check
 
 format: .venv/.dev

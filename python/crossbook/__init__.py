@@ -29,12 +29,13 @@ if TYPE_CHECKING:
     from crossbook.aggregator.consolidation import ConsolidatedBook
     from crossbook.aggregator.errors import TooSlowError
     from crossbook.aggregator.iterators import books, trades, vwaps
-    from crossbook.client import AsyncClient, Client
+    from crossbook.client import AsyncClient, AsyncShardedClient, Client, ShardedClient
     from crossbook.exchange import Exchange, RefusedError
     from crossbook.vwap import Vwap, VwapValue
 
 __all__ = [
     "AsyncClient",
+    "AsyncShardedClient",
     "BadValueError",
     "Client",
     "Closed",
@@ -51,6 +52,7 @@ __all__ = [
     "RefusedError",
     "Report",
     "SelfTrade",
+    "ShardedClient",
     "Side",
     "State",
     "StateChange",
@@ -69,10 +71,12 @@ __all__ = [
 # These load on first use, so that `import crossbook` brings in no server library.
 _LAZY = {
     "AsyncClient": "crossbook.client",
+    "AsyncShardedClient": "crossbook.client",
     "Client": "crossbook.client",
     "ConsolidatedBook": "crossbook.aggregator.consolidation",
     "Exchange": "crossbook.exchange",
     "RefusedError": "crossbook.exchange",
+    "ShardedClient": "crossbook.client",
     "TooSlowError": "crossbook.aggregator.errors",
     "Vwap": "crossbook.vwap",
     "VwapValue": "crossbook.vwap",
