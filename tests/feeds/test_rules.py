@@ -300,3 +300,18 @@ def test_a_symbol_is_found_through_json_escapes():
 def test_an_error_is_logged_on_one_harmless_line(caplog):
     Feed("coinbase").send('{"type":"error",\n"message":"\x1b[2J"}')
     assert caplog.messages == [r'coinbase reports an error: {"type":"error",\n"message":"\x1b[2J"}']
+
+
+def test_after_an_error_a_trade_stream_counts_as_down_until_a_trade_comes():
+    market, heard = Market("binance", "ETHBTC", "ETH/BTC"), []
+    market.on_trades_live.append(heard.append)
+    market.on_trade.append(lambda trade_id, *_: heard.append(trade_id))
+    stream = Stream.of("binance", [market])
+    stream.open()
+
+    stream.feed(b'{"error":{"code":2,"msg":"Invalid request"},"id":1}', 1)
+    stream.feed(b'{"e":"trade","E":1,"s":"ETHBTC","t":77,"p":"1","q":"1","T":1,"m":true}', 2)
+    stream.check(3)
+
+    assert heard == [True, False, True, 77]
+    assert len(market.on_trade) == 1

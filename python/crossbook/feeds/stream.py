@@ -37,6 +37,7 @@ class Stream:
         self._has_books = bool(channels.depth) if channels else not venue.trades_apart
         self._has_trades = not channels or channels.trades
         self._discover = discover
+        self._awaited: dict[Market, Callable[..., None]] = {}
         self.feed = Decoder(venue.name, url, self._find, self._notice).feed
 
     @classmethod
@@ -52,9 +53,11 @@ class Stream:
         """Note that the connection is gone, and with it all trust in its books."""
         self._invalidate(self.markets.values(), reason)
         self._set_trades_live(self.markets.values(), False)
+        self._stop_awaiting(list(self._awaited))
 
     def check(self, now_ns: int) -> None:
         """Apply each book's deadlines."""
+        self._stop_awaiting([market for market in self._awaited if market.trades_live])
         if self._has_books and not self.venue.vouches_for_books:
             for market in self.markets.values():
                 if market.book.check(now_ns):
@@ -82,6 +85,10 @@ class Stream:
     def venue_complained(self, frame: bytes) -> None:
         """Act on an error message."""
         log.warning("%s reports an error: %s", self.venue.name, excerpt(frame))
+        # It may have refused a subscription, whose silence would then pass for a quiet market.
+        if self._has_trades:
+            for market in self.named_in(frame) or self.markets.values():
+                self._await_trade(market)
 
     def venue_leaving(self) -> None:
         """Act on a request to reconnect."""
@@ -132,6 +139,18 @@ class Stream:
                 market.book.invalidate(reason)
             for market in markets:
                 self.turned(market)
+
+    def _await_trade(self, market: Market) -> None:
+        """Count a market's trade stream as down until a trade shows that it is up."""
+        self._set_trades_live([market], False)
+        if market not in self._awaited:
+            self._awaited[market] = lambda *_: self._set_trades_live([market], True)
+            market.on_trade.insert(0, self._awaited[market])
+
+    def _stop_awaiting(self, markets: list[Market]) -> None:
+        """Not from a listener: the list must not change while it is being called."""
+        for market in markets:
+            market.on_trade.remove(self._awaited.pop(market))
 
     def _set_trades_live(self, markets: Iterable[Market], live: bool) -> None:
         for market in markets:
