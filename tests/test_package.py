@@ -19,13 +19,16 @@ def commands(command, path="crossbook"):
         yield from commands(child, f"{path} {name}")
 
 
-@pytest.mark.parametrize("command", commands(typer.main.get_command(app)))
+@pytest.mark.parametrize("command", list(commands(typer.main.get_command(app))))
 def test_help_has_an_example_and_the_environment_can_set_each_option(command):
     assert "crossbook " in command.epilog
-    options = [
-        it for it in command.params if it.param_type_name == "option" and it.name != "version"
-    ]
-    assert [it.name for it in options if not str(it.envvar).startswith("CROSSBOOK_")] == []
+    options = {it.name: it.envvar for it in command.params if it.param_type_name == "option"}
+    unset = {name for name, variable in options.items() if not variable}
+    if command.callback and command.callback.__module__ == "crossbook.cli.trading":
+        # A stray variable must not become part of an order.
+        assert options.keys() - unset == {"url", "token", "as_json"}
+    else:
+        assert unset <= {"version"}
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_another_site_can_neither_act_nor_read(engine, guarded, pair, base, ann)
             assert not page.evaluate(OPEN_SOCKET, [target, "x"])
             wait_until(lambda refused=refused: refusals(engine) >= refused + 6)
 
-        for link, text in ((add, "cross_site"), (engine.url, "crossbook engine")):
+        for link, text in ((add, "cross_site"), (f"{engine.url}/docs", "crossbook engine")):
             page.goto(f"http://other.test:{site.server_port}")
             with page.expect_navigation():
                 page.evaluate("link => { location = link }", link)

@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use super::prefetch::PREFETCH_REQUESTS;
 use super::receipts::{ReceiptKey, Receipts, receipt_key};
 use super::record::{Head, RULES_VERSION, Span};
 use super::{
@@ -96,6 +97,9 @@ impl Exchange {
                 self.run(&EXPIRE);
             }
             for (position, request) in batch.requests.iter().enumerate() {
+                if position.is_multiple_of(PREFETCH_REQUESTS) {
+                    self.prefetch(&batch.requests[position..]);
+                }
                 running = Some(position);
                 replies.push(self.run_once(request, &stored));
             }

@@ -8,9 +8,8 @@ use hashbrown::HashMap;
 use super::Order;
 use crate::matching::Side;
 
-const SHELF_COUNT: usize = 256;
-/// Orders that are close in time share a shelf, and so a few cache lines.
-const SHELF_RUN: u64 = 1024;
+/// A prime, so that numbers which rise by any small step spread evenly.
+const SHELF_COUNT: u64 = 251;
 
 /// A share of the open orders. A snapshot borrows all shelves at once, and one is copied only if
 /// it changes meanwhile.
@@ -45,6 +44,12 @@ impl Ledger {
     pub fn new() -> Self {
         let shelves = (0..SHELF_COUNT).map(|_| Shelf::default()).collect();
         Self { shelves, accounts: HashMap::new(), len: 0 }
+    }
+
+    /// Makes room for about so many orders.
+    pub fn reserve(&mut self, orders: usize) {
+        let share = orders / SHELF_COUNT as usize;
+        self.shelves.iter_mut().for_each(|shelf| Arc::make_mut(shelf).reserve(share));
     }
 
     pub fn order(&self, number: u64) -> Option<&Order> {
@@ -128,5 +133,5 @@ fn holding_of<'a>(
 }
 
 fn shelf_of(number: u64) -> usize {
-    (number / SHELF_RUN) as usize % SHELF_COUNT
+    (number % SHELF_COUNT) as usize
 }

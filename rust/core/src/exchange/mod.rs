@@ -13,6 +13,7 @@ mod log;
 mod market;
 mod order;
 mod pairs;
+mod prefetch;
 mod reason;
 mod receipts;
 mod record;

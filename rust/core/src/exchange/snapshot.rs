@@ -71,6 +71,8 @@ impl Exchange {
             }
             exchange.list(Pair::new(market, Book::restore(book)?, self_trade));
         }
+        let in_books: usize = exchange.pairs.iter().map(|pair| pair.book.len()).sum();
+        exchange.ledger.reserve(in_books);
         let mut previous = 0;
         for _ in 0..order_count {
             let order: OrderView;
@@ -80,7 +82,6 @@ impl Exchange {
             }
             exchange.restore_order(order).ok_or(Damaged::Contents)?;
         }
-        let in_books: usize = exchange.pairs.iter().map(|pair| pair.book.len()).sum();
         let is_sound = rest.is_empty() && in_books == order_count && previous <= position.sequence;
         is_sound.then_some(exchange).ok_or(Damaged::Contents)
     }

@@ -113,6 +113,12 @@ impl Book {
         self.store.ladder(Lane::resting(side)).get(price).map_or(0, |level| level.visible)
     }
 
+    /// Reads what cancelling these orders would touch, so that it is in the cache.
+    #[inline]
+    pub fn prefetch(&self, ids: &[u64]) {
+        self.store.prefetch(ids);
+    }
+
     /// One open order.
     pub fn order(&self, id: u64) -> Option<OpenOrder> {
         self.store.find(id).map(|slot| self.store.order(slot))

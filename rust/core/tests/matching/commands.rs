@@ -119,7 +119,7 @@ impl Generator {
     pub fn id(&mut self) -> u64 {
         // Half are small, and half differ only in their high bits, so that they collide.
         let id = self.rng.u64(..self.ids);
-        if id % 2 == 0 { id / 2 } else { id.reverse_bits() }
+        if id.is_multiple_of(2) { id / 2 } else { id.reverse_bits() }
     }
 
     pub fn side(&mut self) -> Side {

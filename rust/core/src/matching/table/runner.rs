@@ -90,8 +90,7 @@ impl Runner {
     fn apply_block(&mut self, book: &mut Book, count: usize) -> Result<(), (usize, Field)> {
         for at in 0..count.min(BLOCK_ROWS) {
             if at % PREFETCH_ROWS == 0 {
-                book.store
-                    .prefetch(&self.block.values[Field::OrderId as usize][at..][..PREFETCH_ROWS]);
+                book.prefetch(&self.block.values[Field::OrderId as usize][at..][..PREFETCH_ROWS]);
             }
             let row = Row { block: &self.block, at, marks: self.block.marks[at] };
             match row.fault() {
