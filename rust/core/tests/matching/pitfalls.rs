@@ -107,6 +107,13 @@ fn a_stop_triggers_at_its_price_or_beyond_and_can_be_cancelled_until_then() {
 }
 
 #[test]
+fn an_order_that_does_not_trade_triggers_no_stop() {
+    let book = &mut book_after([market(1, Sell, 1, stop(AMOUNT_MAX)), market(2, Buy, 1, stop(1))]);
+    assert_eq!(outcome(book, buy_now(3, 1, Ioc, NONE)), (vec![], Some(Unfilled)));
+    assert_eq!(book.len(), 2);
+}
+
+#[test]
 fn a_long_cascade_of_stops_needs_no_deep_stack() {
     const STOPS: u64 = 100_000;
     let rung = |at| [limit(at, Sell, at, 1, NONE), market(STOPS + at, Buy, 1, stop(at))];
