@@ -24,7 +24,7 @@ LOG_SIZE_KEPT = 64 << 20
 """SQLite's log grows while a backup or an export reads. Afterwards it is cut back to this."""
 
 _SCHEMA = f"""
-PRAGMA page_size = 8192;
+PRAGMA page_size = 4096;
 PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;

@@ -4,6 +4,7 @@ One script publishes a batch and moves the cursor, so a crash neither drops nor 
 """
 
 import json
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -71,7 +72,11 @@ class Publisher:
         while True:
             through = self.cursor + EVENTS_PER_CALL_MAX
             count, pieces = 0, [b""]
-            for record in await self._history.follow(self.cursor):
+            records = await self._history.follow(self.cursor)
+            if self._output is not CHANNELS:
+                # The loop then sends the shorter classic message before this one is written.
+                await asyncio.sleep(0)
+            for record in records:
                 added, piece = self._output.render(record, self.cursor, through)
                 count += added
                 pieces.append(piece)
