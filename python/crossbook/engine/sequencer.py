@@ -26,8 +26,8 @@ BATCH_LENGTH = 2048
 """A batch takes no more once it has this many commands."""
 CALLS_WAITING_MAX = 16_384
 """Past this many waiting commands, a caller is turned away."""
-MESSAGES_WAITING_MAX = 262_144
-"""Past this many, Redis is not read until there is room."""
+MESSAGES_WAITING_MAX = 2_000_000
+"""Past this many, Redis is not read until there is room, and may cut the subscription off."""
 CLOCK_CHECK_S = 1.0
 """The longest sleep before an expiry, since the wall clock can jump."""
 

@@ -69,7 +69,7 @@ class RedisGateway:
             metrics.JOURNAL_LAG.labels(publisher.name).set_function(
                 lambda it=publisher: sequencer.sequence - it.cursor  # type: ignore[misc]
             )
-        self._is_connected = False
+        self._is_connected = self._is_in_grace = False
         self._had_outage = bool(term.lease) and term.is_resumed
         self._tried, self._stopping, self._ended = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
@@ -136,7 +136,9 @@ class RedisGateway:
         ):
             await self._take_orders(url)
             await self._sequencer.drain()
-            while self.published() < self._sequencer.sequence:
+            # What waits for subscribers to return is left for the next engine to publish.
+            draining = [self._stream] if self._is_in_grace else self._publishers
+            while any(it.cursor < self._sequencer.sequence for it in draining):
                 await asyncio.sleep(0.005)
         if lease is not self._term.lease:
             await lease.release(link)
@@ -200,7 +202,9 @@ class RedisGateway:
 
     async def _publish_channels(self, link: Link, lease: Lease) -> None:
         if self._had_outage or await self._has_unheard_backlog(link):
+            self._is_in_grace = True
             await asyncio.sleep(SUBSCRIBER_GRACE_S)
+        self._is_in_grace = False
         await self._channels.run(link, lease)
 
     async def _has_unheard_backlog(self, link: Link) -> bool:
