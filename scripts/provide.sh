@@ -9,7 +9,7 @@ unpack() {
     mkdir -p "$tools/apt/lists/partial" "$tools/apt/archives/partial" "$tools/bin"
     apt="apt-get -qq -o Dir::State::Lists=$tools/apt/lists -o Dir::Cache=$tools/apt -o Debug::NoLocking=1"
     $apt update
-    $apt install --yes --download-only --no-install-recommends "$package"
+    $apt install --yes --download-only --reinstall --no-install-recommends "$package"
     for file in "$tools"/apt/archives/*.deb; do dpkg-deb --extract "$file" "$tools/root"; done
     # Debian's /usr/bin/chromium is a script that looks only in /usr/lib.
     program=$tools/root/usr/lib/$1/$1
