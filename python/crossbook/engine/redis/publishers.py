@@ -3,8 +3,8 @@
 One script publishes a batch and moves the cursor, so a crash neither drops nor repeats a message.
 """
 
-import json
 import asyncio
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
