@@ -154,7 +154,10 @@ def test_the_client_routes_sums_and_follows_a_failover(tmp_path, durable):
                 return await other.cancel_all("ann")
 
         assert asyncio.run(cancel_all()) == 1
-        moved = a.http.get("/add_pair?price_ticker=eth&ref_ticker=usd", follow_redirects=True)
+        # A shard learns of another's new leader when it next reads the directory.
+        path = "/add_pair?price_ticker=eth&ref_ticker=usd"
+        wait_until(lambda: f":{standby.port}/" in a.http.get(path).headers.get("location", ""))
+        moved = a.http.get(path, follow_redirects=True)
         assert moved.json()["uuid"] == client.pair("ETH-USD").pair_id
     listing = crossbook("shards", "list", "--redis", durable.url, check=True).stdout
     assert [line.split("\t")[:3] for line in listing.splitlines()] == [
