@@ -17,7 +17,7 @@ from tests.failover.layouts import Engines
 from tests.failover.rig import Member, refusal
 from tests.support.engine import EngineProcess
 from tests.support.processes import crossbook
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, wait_until
 
 
 def shard(tmp_path, server, name):
