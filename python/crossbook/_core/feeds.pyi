@@ -35,13 +35,7 @@ class Book:
     ) -> None:
         """Replace all levels, which makes the book live. A bad number raises ValueError."""
 
-    def update(
-        self,
-        bids: Sequence[_Row],
-        asks: Sequence[_Row],
-        received_ns: int,
-        venue_time_ns: int | None = None,
-    ) -> None:
+    def update(self, bids: Sequence[_Row], asks: Sequence[_Row], received_ns: int) -> None:
         """Set each level's size. Zero removes a level."""
 
     def invalidate(self, reason: str) -> None:

@@ -6,7 +6,7 @@ use crossbook_core::venues::Side;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::feeds::Book;
+use crate::feeds::{Book, decimal};
 
 /// Quantity, notional, best price, worst price, and whether the book was too shallow.
 type LegFields = (String, String, Option<String>, Option<String>, bool);
@@ -105,10 +105,6 @@ fn leg_fields(leg: &Leg) -> LegFields {
         leg.worst_price.map(|price| price.to_string()),
         leg.too_shallow,
     )
-}
-
-fn decimal(name: &str, text: &str) -> PyResult<Fixed> {
-    text.parse().map_err(|error| PyValueError::new_err(format!("the {name} {text:?} {error}")))
 }
 
 fn positive(name: &str, text: &str) -> PyResult<Fixed> {

@@ -1,12 +1,12 @@
 //! A venue's book, shared between its decoder and whatever consolidates it.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::Deref;
 use std::sync::{Mutex, MutexGuard};
 
-use crossbook_core::decimal::Fixed;
 use crossbook_core::venues::{Level, Outcome, Side, Suspension, Tracker, VenueBook};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+
+use super::amount;
 
 type Rows = Vec<(String, String)>;
 
@@ -24,20 +24,29 @@ impl Deref for Locked<'_> {
     }
 }
 
-impl DerefMut for Locked<'_> {
-    fn deref_mut(&mut self) -> &mut VenueBook {
-        &mut self.0.book
-    }
-}
-
 impl Book {
     /// The book itself. Do not call into Python while holding it.
-    pub fn lock(&self) -> impl DerefMut<Target = VenueBook> + '_ {
+    pub fn lock(&self) -> impl Deref<Target = VenueBook> + '_ {
         Locked(self.tracker())
     }
 
     pub(super) fn tracker(&self) -> MutexGuard<'_, Tracker> {
         self.0.lock().expect("an update panicked half way")
+    }
+
+    /// Changes the book by the caller's own levels, unless one of their numbers is bad.
+    fn edit(
+        &self,
+        change: fn(&mut VenueBook, &[Level], &[Level]),
+        [bids, asks]: [Rows; 2],
+        received_ns: i64,
+        venue_time_ns: Option<i64>,
+    ) -> PyResult<()> {
+        let (bids, asks) = (levels(&bids)?, levels(&asks)?);
+        let book = &mut self.tracker().book;
+        change(book, &bids, &asks);
+        book.stamp(venue_time_ns, received_ns);
+        Ok(())
     }
 }
 
@@ -87,26 +96,11 @@ impl Book {
         received_ns: i64,
         venue_time_ns: Option<i64>,
     ) -> PyResult<()> {
-        let (bids, asks) = (levels(&bids)?, levels(&asks)?);
-        let mut book = self.lock();
-        book.replace(&bids, &asks);
-        book.stamp(venue_time_ns, received_ns);
-        Ok(())
+        self.edit(VenueBook::replace, [bids, asks], received_ns, venue_time_ns)
     }
 
-    #[pyo3(signature = (bids, asks, received_ns, venue_time_ns=None))]
-    fn update(
-        &self,
-        bids: Rows,
-        asks: Rows,
-        received_ns: i64,
-        venue_time_ns: Option<i64>,
-    ) -> PyResult<()> {
-        let (bids, asks) = (levels(&bids)?, levels(&asks)?);
-        let mut book = self.lock();
-        book.update(&bids, &asks);
-        book.stamp(venue_time_ns, received_ns);
-        Ok(())
+    fn update(&self, bids: Rows, asks: Rows, received_ns: i64) -> PyResult<()> {
+        self.edit(VenueBook::update, [bids, asks], received_ns, None)
     }
 
     fn invalidate(&self, reason: String) {
@@ -159,12 +153,4 @@ fn levels(rows: &Rows) -> PyResult<Vec<Level>> {
         Ok(Level { price: amount("price", price)?, size: amount("size", size)? })
     };
     rows.iter().map(level).collect()
-}
-
-pub(super) fn amount(name: &str, text: &str) -> PyResult<Fixed> {
-    match text.parse() {
-        Ok(value) if value >= Fixed::ZERO => Ok(value),
-        Ok(_) => Err(PyValueError::new_err(format!("the {name} {text:?} is negative"))),
-        Err(error) => Err(PyValueError::new_err(format!("the {name} {text:?} {error}"))),
-    }
 }

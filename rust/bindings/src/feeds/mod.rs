@@ -1,5 +1,6 @@
 //! `crossbook._core.feeds`.
 
+use crossbook_core::decimal::Fixed;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -18,7 +19,19 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 #[pyfunction]
 fn to_units(text: &str) -> PyResult<i128> {
-    Ok(book::amount("amount", text)?.units())
+    Ok(amount("amount", text)?.units())
+}
+
+/// `text` as a number. An error calls it by `name`.
+pub fn decimal(name: &str, text: &str) -> PyResult<Fixed> {
+    text.parse().map_err(|error| value_error(format!("the {name} {text:?} {error}")))
+}
+
+fn amount(name: &str, text: &str) -> PyResult<Fixed> {
+    match decimal(name, text)? {
+        value if value >= Fixed::ZERO => Ok(value),
+        _ => Err(value_error(format!("the {name} {text:?} is negative"))),
+    }
 }
 
 fn value_error(error: impl ToString) -> PyErr {
