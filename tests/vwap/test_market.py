@@ -4,7 +4,7 @@ from bisect import bisect_left
 import pytest
 
 from crossbook.vwap import CombinedVwap, MarketVwap, Span
-from tests.vwap.driver import SECOND, Driver, trade
+from tests.vwap.driver import SECOND, UNIT, Driver, trade
 
 
 def test_each_new_trade_gives_one_value_and_a_repeat_gives_none():
@@ -208,3 +208,11 @@ def test_across_venues_by_time():
         across.tick(now_s * SECOND)
         values.append((across.value().vwap, across.complete))
     assert values == [(97, False), (97, True), (99, True), (None, True)]
+
+
+def test_a_restored_trade_that_no_run_vouches_for_counts_once_when_the_stream_reaches_it():
+    feed = Driver(5)
+    feed.stream(1)
+    feed.vwap.restore([(3, 3 * SECOND, 3 * UNIT * UNIT, UNIT)], [])
+    feed.stream(2, 3, 4, 5)
+    assert (feed.ids, feed.values[-1].vwap) == ([1, 2, 3, 4, 5], 3)

@@ -45,9 +45,8 @@ class MarketVwap(VwapSource):
     def restore(self, entries: Sequence[Entry], runs: Iterable[Run]) -> None:
         """Take in a window that was saved earlier."""
         self.window.advance(self._now_ns())
-        for run in runs:
-            self._cover(run)
         added = self.window.add_all(entries)
+        self._cover(*runs)
         self._newest_ns = max([self._newest_ns, *(entry[1] for entry in added)])
         self._settle(added)
 
@@ -99,13 +98,17 @@ class MarketVwap(VwapSource):
     ) -> None:
         """The quick path, for the trade that comes next in order."""
         run = self._streaming
-        in_order = run and (id - fills == run.last_id or (self._ids_jump and id > run.last_id))
-        if not run or not in_order or block or not size:
+        if (
+            run is None
+            or (id - fills != run.last_id and not (self._ids_jump and id > run.last_id))
+            or block
+            or not size
+        ):
             return self._on_unusual_trade(Trade(id, price, size, time_ns, bought, fills, block))
         run.last_id = id
         self._newest_ns = time_ns
         entry = (id, time_ns, price * size, size)
-        if self.window.add(entry):
+        if self.window.append(entry):
             for listener in self.on_change:
                 listener((entry,))
             if not self._was_complete:
@@ -176,11 +179,16 @@ class MarketVwap(VwapSource):
             return None
         return key, trade.time_ns, trade.price * size, size
 
-    def _cover(self, run: Run) -> None:
-        self.coverage.add(run)
-        newest = self.coverage.runs[-1]
-        reached = self._stream_id is not None and newest.first_id <= self._stream_id
-        self._streaming = newest if reached else None
+    def _cover(self, *runs: Run) -> None:
+        """Account for `runs`, and see if the stream's next trade can take the quick path."""
+        for run in runs:
+            self.coverage.add(run)
+        self._streaming = None
+        if self._stream_id is not None:
+            newest = self.coverage.runs[-1]
+            # A restored window can hold trades that no run vouches for.
+            if newest.first_id <= self._stream_id and self.window.ends_before(newest.last_id + 1):
+                self._streaming = newest
 
     @property
     def _last_id(self) -> int:

@@ -64,19 +64,28 @@ class Window:
 
     def add(self, entry: Entry) -> bool:
         """Put a trade in its place. False if it is a repeat, or too old."""
-        key, time_ns, notional, size = entry
+        return self.append(entry) if self.ends_before(entry[0]) else bool(self._merge([entry]))
+
+    def ends_before(self, key: Any) -> bool:
+        """Whether `key` is above that of every trade that the window holds or has held."""
+        newest = self.entries[-1] if self.entries else self.evicted
+        return newest is None or bool(newest[0] < key)
+
+    def append(self, entry: Entry) -> bool:
+        """`add`, for a trade that the window `ends_before`."""
+        _, time_ns, notional, size = entry
         entries = self.entries
-        if not entries or key <= entries[-1][0]:
-            return bool(self._merge([entry]))
-        if self._duration_ns and time_ns <= self.cutoff_ns:
-            return False
+        if self._duration_ns:
+            if time_ns <= self.cutoff_ns:
+                return False
+            self.advance(time_ns)
+        if len(entries) == self._capacity:
+            self.evicted = oldest = entries.popleft()
+            notional -= oldest[2]
+            size -= oldest[3]
         entries.append(entry)
         self.notional += notional
         self.size += size
-        if self._duration_ns:
-            self.advance(time_ns)
-        if len(entries) > self._capacity:
-            self._evict()
         return True
 
     def add_all(self, new: Sequence[Entry]) -> list[Entry]:

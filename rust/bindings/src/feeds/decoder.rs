@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use crossbook_core::venues::{self, Message, Outcome, Trade};
+use pyo3::call::PyCallArgs;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyTuple};
+use pyo3::types::{PyBytes, PyList};
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::Book;
@@ -73,22 +74,19 @@ impl Router {
                 let outcome = route.book.get().tracker().apply(&update, now_ns);
                 match outcome {
                     Outcome::Unchanged => {}
-                    Outcome::Updated => {
-                        route
-                            .on_book
-                            .bind(py)
-                            .iter()
-                            .try_for_each(|tell| tell.call0().map(drop))?;
-                    }
+                    Outcome::Updated => tell_all(route.on_book.bind(py), ())?,
                     Outcome::Turned => return Ok(Some(("turned", route.market.clone_ref(py)))),
                 }
             }
             Message::Trade(_, Trade { id, price, size, time_ns, taker_bought, fills, block }) => {
-                let row = (id, price.units(), size.units(), time_ns, taker_bought, fills, block);
-                tell_all(route.on_trade.bind(py), &row.into_pyobject(py)?)?;
+                // The two wide numbers are converted once, however many listen.
+                let (price, size) =
+                    (price.units().into_pyobject(py)?, size.units().into_pyobject(py)?);
+                let row = (id, &price, &size, time_ns, taker_bought, fills, block);
+                tell_all(route.on_trade.bind(py), row)?;
             }
             Message::LastTradeId(_, id) => {
-                tell_all(route.on_last_trade_id.bind(py), &(id,).into_pyobject(py)?)?;
+                tell_all(route.on_last_trade_id.bind(py), (id,))?;
             }
             _ => {}
         }
@@ -106,7 +104,10 @@ impl Router {
     }
 }
 
-fn tell_all(listeners: &Bound<'_, PyList>, arguments: &Bound<'_, PyTuple>) -> PyResult<()> {
+fn tell_all<'py>(
+    listeners: &Bound<'py, PyList>,
+    arguments: impl PyCallArgs<'py> + Copy,
+) -> PyResult<()> {
     listeners.iter().try_for_each(|tell| tell.call1(arguments).map(drop))
 }
 

@@ -8,7 +8,7 @@ use jiff::fmt::temporal::DateTimeParser;
 use super::Level;
 use crate::decimal::Fixed;
 
-/// Why a frame cannot be read.
+/// Why a frame cannot be read. The second reference keeps it, and so a `Result`, one word wide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("expected {0}")]
 pub struct DecodeError(pub(super) &'static &'static str);
@@ -111,18 +111,20 @@ impl<'a> Json<'a> {
     }
 
     /// Skips a value of any kind.
-    #[inline]
+    #[inline(always)]
     pub fn skip(&mut self) -> Result {
         match self.peek() {
-            b'"' => self.text().map(drop),
-            b'{' | b'[' => {
-                let mut parser = jiter::Jiter::new(self.rest);
-                parser.next_skip().map_err(|_| DecodeError(&"valid JSON"))?;
-                self.rest = &self.rest[parser.current_index()..];
-                Ok(())
-            }
+            b'{' | b'[' => self.skip_nested(),
             _ => self.scalar().map(drop),
         }
+    }
+
+    #[inline(never)]
+    fn skip_nested(&mut self) -> Result {
+        let mut parser = jiter::Jiter::new(self.rest);
+        parser.next_skip().map_err(|_| DecodeError(&"valid JSON"))?;
+        self.rest = &self.rest[parser.current_index()..];
+        Ok(())
     }
 
     /// A string as it was written, with any escapes left in.
@@ -187,7 +189,7 @@ impl<'a> Json<'a> {
         self.scalar().unwrap_or_default()
     }
 
-    #[inline]
+    #[inline(always)]
     fn scalar(&mut self) -> Result<&'a [u8]> {
         if self.peek() == b'"' {
             return self.text();

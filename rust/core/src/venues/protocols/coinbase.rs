@@ -11,33 +11,55 @@ pub struct Coinbase {
     last_count: Option<u64>,
 }
 
+/// The fields of both services' frames.
+#[derive(Default)]
+struct Fields<'a> {
+    kind: &'a [u8],
+    symbol: Json<'a>,
+    trade: [Json<'a>; 3],
+    time: Json<'a>,
+    maker_side: Json<'a>,
+    last_trade_id: Json<'a>,
+    count: Json<'a>,
+    channel: Json<'a>,
+    events: Json<'a>,
+}
+
+impl<'a> Fields<'a> {
+    #[inline(always)]
+    fn read(&mut self, mut json: Json<'a>) -> Result {
+        json.object(|json, key| match key {
+            b"type" => json.text().map(|kind| self.kind = kind),
+            b"product_id" => json.mark(&mut self.symbol),
+            b"trade_id" => json.mark(&mut self.trade[0]),
+            b"price" => json.mark(&mut self.trade[1]),
+            b"size" => json.mark(&mut self.trade[2]),
+            b"time" | b"timestamp" => json.mark(&mut self.time),
+            b"side" => json.mark(&mut self.maker_side),
+            b"last_trade_id" => json.mark(&mut self.last_trade_id),
+            b"sequence_num" => json.mark(&mut self.count),
+            b"channel" => json.mark(&mut self.channel),
+            b"events" => json.mark(&mut self.events),
+            _ => json.skip(),
+        })
+    }
+}
+
 impl Protocol for Coinbase {
-    fn decode(&mut self, mut frame: Json, levels: &mut Levels, emit: Emit) -> Result {
-        let [kind, mut symbol, id, price, size, mut time, side, mut last_id, advanced @ ..] = frame
-            .fields([
-                "type",
-                "product_id",
-                "trade_id",
-                "price",
-                "size",
-                "time",
-                "side",
-                "last_trade_id",
-                "sequence_num",
-                "channel",
-                "timestamp",
-                "events",
-            ])?;
-        match kind.word() {
+    fn decode(&mut self, frame: Json, levels: &mut Levels, emit: Emit) -> Result {
+        let mut fields = Fields::default();
+        fields.read(frame)?;
+        match fields.kind {
             b"match" | b"last_match" => {
-                // The side is the maker's.
-                let fill =
-                    trade([id, price, size], time.rfc3339_ns()?, side.either("sell", "buy")?)?;
-                emit(Message::Trade(symbol.text()?, fill));
+                let taker_bought = fields.maker_side.either("sell", "buy")?;
+                let fill = trade(fields.trade, fields.time.rfc3339_ns()?, taker_bought)?;
+                emit(Message::Trade(fields.symbol.text()?, fill));
             }
-            b"heartbeat" => emit(Message::LastTradeId(symbol.text()?, last_id.integer()?)),
+            b"heartbeat" => {
+                emit(Message::LastTradeId(fields.symbol.text()?, fields.last_trade_id.integer()?));
+            }
             b"error" => emit(Message::Error),
-            _ if advanced[0].exists() => self.advanced(advanced, levels, emit)?,
+            _ if fields.count.exists() => self.advanced(fields, levels, emit)?,
             _ => {}
         }
         Ok(())
@@ -45,8 +67,8 @@ impl Protocol for Coinbase {
 }
 
 impl Coinbase {
-    fn advanced(&mut self, fields: [Json; 4], levels: &mut Levels, emit: Emit) -> Result {
-        let [mut count, channel, mut time, mut events] = fields;
+    fn advanced(&mut self, fields: Fields, levels: &mut Levels, emit: Emit) -> Result {
+        let Fields { mut count, channel, mut time, mut events, .. } = fields;
         let count = count.integer()?;
         match self.last_count {
             Some(last) if count == last => return Ok(()),
