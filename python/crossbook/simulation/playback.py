@@ -70,8 +70,8 @@ def load(path: Path, speed: float | None) -> dict[str, Recording]:
             recording.add_body(record.url, text)
             if asked := _SYMBOL_IN_URL.search(record.url):
                 recording.add_symbol(asked[1])
-        elif record.kind == "ws" and (filed := _file(record.venue, record.url, text)):
-            symbol, topic = filed
+        elif record.kind == "ws" and (found := _classify(record.venue, record.url, text)):
+            symbol, topic = found
             recording.frames[topic].append((record.t, text))
             recording.add_symbol(symbol)
     return {venue: recording for venue, recording in recordings.items() if recording.instruments}
@@ -110,9 +110,9 @@ class PlaybackSession(Session):
                 self.send(self._relay(stream.topic, frame))
 
 
-def _file(venue: str, url: str, text: str) -> tuple[str, str] | None:
+def _classify(venue: str, url: str, text: str) -> tuple[str, str] | None:
     try:
-        return DIALECTS[venue].file(json.loads(text), url)
+        return DIALECTS[venue].classify(json.loads(text), url)
     except ValueError, LookupError, AttributeError:
         return None  # Not a message of the current protocol, such as a bare `pong`.
 

@@ -32,6 +32,8 @@ class Dialect(ABC):
     trade_ids: ClassVar[TradeIds] = TradeIds()
     socket_paths: ClassVar[str] = "/"
     """A pattern for the paths that accept a WebSocket."""
+    separator: ClassVar[str] = ""
+    """What stands between base and quote in a symbol."""
     listing_paths: ClassVar[tuple[str, ...]]
     """The REST paths that list instruments, without a final slash."""
 
@@ -40,10 +42,10 @@ class Dialect(ABC):
         self.markets = markets
         """By the venue's own symbol."""
 
-    @staticmethod
-    @abstractmethod
-    def symbol(market: Market) -> str:
+    @classmethod
+    def symbol(cls, market: Market) -> str:
         """The venue's spelling of a market."""
+        return market.base + cls.separator + market.quote
 
     @classmethod
     @abstractmethod
@@ -52,7 +54,7 @@ class Dialect(ABC):
 
     @staticmethod
     @abstractmethod
-    def file(message: Json, url: str) -> tuple[str, str] | None:
+    def classify(message: Json, url: str) -> tuple[str, str] | None:
         """The symbol and topic of a recorded message, unless it is not market data."""
 
     @abstractmethod

@@ -25,11 +25,6 @@ class Binance(base.Dialect):
     listing_paths = ("/api/v3/exchangeInfo",)
 
     @override
-    @staticmethod
-    def symbol(market: Market) -> str:
-        return market.base + market.quote
-
-    @override
     def greet(self) -> None:
         url = urlsplit(self.session.target)
         self._wrapped = url.path == "/stream"
@@ -59,7 +54,7 @@ class Binance(base.Dialect):
 
     @override
     @staticmethod
-    def file(message: Json, url: str) -> tuple[str, str] | None:
+    def classify(message: Json, url: str) -> tuple[str, str] | None:
         if "stream" in message:
             name = message["stream"]
         elif channel := {"depthUpdate": "depth", "trade": "trade"}.get(message.get("e")):

@@ -23,9 +23,9 @@ class Bitstamp(base.Dialect):
     listing_paths = ("/api/v2/markets",)
 
     @override
-    @staticmethod
-    def symbol(market: Market) -> str:
-        return (market.base + market.quote).lower()
+    @classmethod
+    def symbol(cls, market: Market) -> str:
+        return super().symbol(market).lower()
 
     @override
     def answer(self, request: Json) -> None:
@@ -53,7 +53,7 @@ class Bitstamp(base.Dialect):
 
     @override
     @staticmethod
-    def file(message: Json, url: str) -> tuple[str, str] | None:
+    def classify(message: Json, url: str) -> tuple[str, str] | None:
         parts = _CHANNEL.fullmatch(message.get("channel", ""))
         return (parts[2], parts[0]) if parts and message["event"] in ("data", "trade") else None
 

@@ -24,11 +24,6 @@ class Bybit(base.Dialect):
     listing_paths = ("/v5/market/instruments-info",)
 
     @override
-    @staticmethod
-    def symbol(market: Market) -> str:
-        return market.base + market.quote
-
-    @override
     def answer(self, request: Json) -> None:
         if request["op"] == "ping":
             return self._reply(request, True, "pong")
@@ -51,7 +46,7 @@ class Bybit(base.Dialect):
 
     @override
     @staticmethod
-    def file(message: Json, url: str) -> tuple[str, str] | None:
+    def classify(message: Json, url: str) -> tuple[str, str] | None:
         parts = _TOPIC.fullmatch(message.get("topic", ""))
         return (parts["symbol"], parts[0]) if parts else None
 

@@ -22,12 +22,8 @@ _SEQUENCE_NUM = re.compile(r'"sequence_num": ?\d+')
 class Coinbase(base.Dialect):
     """The two services share one address here, and a request's shape tells which is meant."""
 
+    separator = "-"
     listing_paths = ("/products", "/api/v3/brokerage/market/products")
-
-    @override
-    @staticmethod
-    def symbol(market: Market) -> str:
-        return f"{market.base}-{market.quote}"
 
     @override
     def greet(self) -> None:
@@ -64,7 +60,7 @@ class Coinbase(base.Dialect):
 
     @override
     @staticmethod
-    def file(message: Json, url: str) -> tuple[str, str] | None:
+    def classify(message: Json, url: str) -> tuple[str, str] | None:
         match message:
             case {"type": "match" | "last_match", "product_id": product}:
                 return product, f"matches:{product}"

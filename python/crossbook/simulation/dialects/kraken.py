@@ -23,12 +23,8 @@ class Kraken(base.Dialect):
     """Answers each symbol of a request by itself."""
 
     socket_paths = "/v2"
+    separator = "/"
     listing_paths = ("/0/public/AssetPairs",)
-
-    @override
-    @staticmethod
-    def symbol(market: Market) -> str:
-        return market.instrument
 
     @override
     def greet(self) -> None:
@@ -68,7 +64,7 @@ class Kraken(base.Dialect):
 
     @override
     @staticmethod
-    def file(message: Json, url: str) -> tuple[str, str] | None:
+    def classify(message: Json, url: str) -> tuple[str, str] | None:
         match message:
             case {"channel": "book" | "trade" as channel, "data": [{"symbol": symbol}, *_]}:
                 return symbol, f"{channel}:{symbol}"

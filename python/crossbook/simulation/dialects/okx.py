@@ -19,12 +19,8 @@ class Okx(base.Dialect):
     """Hangs up on a connection that carries nothing for 30 s."""
 
     socket_paths = "/ws/v5/public"
+    separator = "-"
     listing_paths = ("/api/v5/public/instruments",)
-
-    @override
-    @staticmethod
-    def symbol(market: Market) -> str:
-        return f"{market.base}-{market.quote}"
 
     @override
     def greet(self) -> None:
@@ -69,7 +65,7 @@ class Okx(base.Dialect):
 
     @override
     @staticmethod
-    def file(message: Json, url: str) -> tuple[str, str] | None:
+    def classify(message: Json, url: str) -> tuple[str, str] | None:
         match message:
             case {"arg": {"channel": channel, "instId": symbol}, "data": _}:
                 return symbol, f"{channel}:{symbol}"
