@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import pytest
 
-from crossbook.aggregator import iterators
+from crossbook.aggregator import iterators, updates
 from crossbook.aggregator.errors import RequestError
 from crossbook.errors import CrossbookError
 from crossbook.simulation import Simulator
@@ -35,7 +35,7 @@ async def test_a_replay_waits_for_its_reader(capture, monkeypatch):
     async for _ in iterators.books(replay=capture):
         await asyncio.sleep(0.2)
         break
-    assert len(made) <= 2 * iterators.REPLAY_AHEAD_MAX
+    assert len(made) <= 2 * updates.REPLAY_AHEAD_MAX
 
 
 def test_with_no_names_a_replay_takes_every_market(capture):

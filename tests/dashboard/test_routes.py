@@ -7,7 +7,7 @@ import pytest
 
 from crossbook.aggregator.service import Aggregator, AggregatorSettings
 from crossbook.client import Client
-from crossbook.dashboard.instruments import serve_http
+from crossbook.dashboard.aggregator_http import serve_http
 from crossbook.exchange import Limit
 from crossbook.feeds.settings import FeedSettings
 from crossbook.runtime.exposure import Exposure

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from crossbook.cli.feeds import _replay
+from crossbook.aggregator.capture_report import make_report
 from crossbook.feeds import capture
 from crossbook.feeds.market import Market
 from crossbook.feeds.stream import Stream
@@ -42,7 +42,7 @@ USED = {
 async def test_a_capture_gives_its_expected_result_with_no_fault(name, caplog):
     expected = json.loads((CAPTURES / "expected" / f"{name}.json").read_text())
     report = json.loads(
-        json.dumps(await _replay(CAPTURES / f"{name}.jsonl.gz", 10, Span.parse(200)))
+        json.dumps(await make_report(CAPTURES / f"{name}.jsonl.gz", 10, Span.parse(200)))
     )
 
     books = expected["books"] if "books" in USED[name] else {}

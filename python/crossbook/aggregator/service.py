@@ -11,11 +11,12 @@ from crossbook.aggregator.errors import NotServedError, RequestError
 from crossbook.aggregator.instrument import Instrument
 from crossbook.aggregator.numbers import Number
 from crossbook.feeds.market import Market
-from crossbook.feeds.runner import Feeds, open_feeds
+from crossbook.feeds.runner import open_feeds
 from crossbook.feeds.settings import FeedSettings
+from crossbook.feeds.source import Feeds
 from crossbook.runtime.service import background
-from crossbook.vwap import Span
 from crossbook.vwap.backfill import backfill
+from crossbook.vwap.span import DEFAULT_SPAN, Span
 
 NAMES_SHOWN_MAX = 10
 
@@ -32,7 +33,7 @@ class AggregatorSettings:
     """Assets to treat as others, such as `{"USDT": "USD"}`."""
     fees: Mapping[str, Number] = field(default_factory=dict)
     """Taker fees by venue, as fractions."""
-    window: Span = field(default_factory=lambda: Span.parse(200))
+    window: Span = DEFAULT_SPAN
     books: bool = True
     trades: bool = True
     vwap: bool = True

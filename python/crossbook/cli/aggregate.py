@@ -63,7 +63,7 @@ def aggregate(
 
     from crossbook.aggregator.grpc_api import serve_grpc
     from crossbook.aggregator.service import Aggregator, AggregatorSettings
-    from crossbook.dashboard.instruments import serve_http
+    from crossbook.dashboard.aggregator_http import serve_http
     from crossbook.runtime import service
     from crossbook.runtime.exposure import Exposure
     from crossbook.vwap import Span

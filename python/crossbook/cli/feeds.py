@@ -1,7 +1,7 @@
 """`crossbook record` and `crossbook replay`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,11 +12,8 @@ from crossbook.cli.options import option
 if TYPE_CHECKING:
     from crossbook.feeds.recorder import Recorder
     from crossbook.feeds.settings import FeedSettings
-    from crossbook.vwap import Span
 
 app = typer.Typer()
-
-type _Report = dict[str, dict[str, dict[str, Any]]]
 
 
 @app.command(epilog="Example: crossbook record binance:BTC/USDT okx:BTC/USDT --out btc.jsonl.gz")
@@ -71,13 +68,12 @@ async def _record(
 
     from crossbook.feeds.live.feeds import LiveFeeds
     from crossbook.runtime.service import background, forever
-    from crossbook.vwap import Span
     from crossbook.vwap.backfill import backfill
     from crossbook.vwap.service import Windows
 
     feeds = await LiveFeeds.open(names, settings, recorder=recorder)
     # A replay cannot ask for missed trades, so they are fetched now, as `vwap` would fetch them.
-    windows = Windows(feeds, Span.parse(200), lambda source: None)
+    windows = Windows(feeds)
     backfills = [backfill(feeds, window) for window in windows.markets]
     # The recorder outlives the feeds, and so writes their last records.
     async with background(recorder.run()), background(feeds.run(), *backfills):
@@ -101,56 +97,11 @@ def replay(
 
     import uvloop
 
+    from crossbook.aggregator.capture_report import as_text, make_report
     from crossbook.runtime import logs
     from crossbook.vwap import Span
 
     logs.configure(as_json=False)
     logging.getLogger("crossbook").setLevel(logging.WARNING)
-    report = uvloop.run(_replay(file, orderbook_depth, Span.parse(window)))
-    print(json.dumps(report) if as_json else _as_text(report), flush=True)
-
-
-async def _replay(file: Path, depth: int, span: Span) -> _Report:
-    from crossbook.feeds.replay import Replay
-    from crossbook.vwap.service import Windows
-
-    feeds = Replay(file, ends_matter=False)
-    windows = Windows(feeds, span, lambda source: None)
-    await feeds.run()
-
-    report: _Report = {"books": {}, "vwap": {}}
-    for window in sorted(windows.markets, key=lambda window: window.market.name):
-        name, book = window.market.name, window.market.book
-        if book.state != "syncing" or book.has_diffs:
-            live = book.state == "live"
-            bids, asks = book.top(depth if live else 0)
-            complete = live and book.is_complete(depth)
-            report["books"][name] = {
-                "state": book.state,
-                "complete": complete,
-                "bids": bids,
-                "asks": asks,
-            }
-        if (value := window.value().as_json())["count"]:
-            report["vwap"][name] = {
-                key: value[key] for key in ("count", "sum_price_size", "sum_size", "vwap")
-            }
-    return report
-
-
-def _as_text(report: _Report) -> str:
-    from itertools import zip_longest
-
-    lines = []
-    for name, book in report["books"].items():
-        doubt = ", but levels may be missing" if book["bids"] and not book["complete"] else ""
-        lines.append(f"{name} is {book['state']}{doubt}")
-        pairs = zip_longest(book["bids"], book["asks"], fillvalue=("", ""))
-        if rows := [(*bid[::-1], *ask) for bid, ask in pairs]:
-            rows.insert(0, ("size", "bid", "ask", "size"))
-            width = max(len(cell) for row in rows for cell in row) + 2
-            lines += ["".join(cell.rjust(width) for cell in row) for row in rows]
-        lines.append("")
-    for name, value in report["vwap"].items():
-        lines.append(f"VWAP[{name}]: {value['vwap']} over {value['count']} trades")
-    return "\n".join(lines).rstrip() or "The capture has no books or trades that crossbook reads."
+    report = uvloop.run(make_report(file, orderbook_depth, Span.parse(window)))
+    print(json.dumps(report) if as_json else as_text(report), flush=True)

@@ -1,9 +1,8 @@
-"""An aggregator's instruments on the dashboard, and the aggregator's HTTP server."""
+"""An aggregator's instruments on the dashboard."""
 
-import contextlib
 import heapq
 from collections import deque
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from decimal import Decimal
 from typing import Any
@@ -17,34 +16,13 @@ from crossbook.aggregator.numbers import from_units, text
 from crossbook.aggregator.service import Aggregator
 from crossbook.dashboard import frames
 from crossbook.dashboard.frames import Json, TapeTrade
-from crossbook.dashboard.service import Dashboard
 from crossbook.feeds.market import Market, Trade
-from crossbook.runtime.exposure import Exposure
-from crossbook.web.app import App, Route
+from crossbook.web.app import Route
 from crossbook.web.errors import HttpError, malformed
-from crossbook.web.guard import Access, Guard
-from crossbook.web.listener import bind
+from crossbook.web.guard import Access
 from crossbook.web.messages import Request
-from crossbook.web.monitoring import monitoring_routes
-from crossbook.web.server import serve
 
 _MS = 10**6
-
-
-@contextlib.asynccontextmanager
-async def serve_http(aggregator: Aggregator, exposure: Exposure, port: int) -> AsyncIterator[str]:
-    """Serve the dashboard and the monitoring routes while the block runs. Gives the URL."""
-
-    def trouble() -> str | None:
-        live = any(market.book.state == "live" for market in aggregator.feeds.markets)
-        return None if live else "no venue's book is live"
-
-    instruments = Instruments()
-    instruments.follow(aggregator)
-    routes = [*Dashboard(instruments=instruments).routes(), *monitoring_routes(trouble)]
-    with bind(exposure, port) as listener:
-        async with serve(App(routes, Guard(exposure.token)), listener):
-            yield listener.url
 
 
 class Instruments:

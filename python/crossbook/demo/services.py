@@ -24,7 +24,7 @@ from crossbook.feeds.settings import FeedSettings
 from crossbook.runtime.exposure import Exposure
 from crossbook.runtime.service import background
 from crossbook.simulation import Simulator
-from crossbook.vwap import MarketVwap, Span
+from crossbook.vwap import MarketVwap
 from crossbook.vwap.backfill import backfill
 from crossbook.vwap.service import Windows
 from crossbook.web.listener import bind
@@ -82,7 +82,7 @@ async def running(http_port: int, grpc_port: int) -> AsyncIterator[Services]:
         address = await enter(serve_grpc(aggregator, Exposure(), _if_free(grpc_port)))
 
         feeds = await open_feeds(VWAP_MARKETS, feed_settings, books=False, trades=True)
-        vwaps = Windows(feeds, Span.parse(200), lambda _source: None).markets
+        vwaps = Windows(feeds).markets
 
         async with background(
             simulator.run(STEPS_PER_S),

@@ -14,8 +14,9 @@ from crossbook.feeds import capture, symbols
 from crossbook.feeds.capture import Record, Row
 from crossbook.feeds.errors import FeedError, excerpt
 from crossbook.feeds.market import Market, Trade
+from crossbook.feeds.replies import read_reply, take_history, take_snapshot
 from crossbook.feeds.source import TICK_NS, Feeds
-from crossbook.feeds.stream import Stream, read_reply, take_history, take_snapshot
+from crossbook.feeds.stream import Stream
 from crossbook.feeds.venues import VENUES
 from crossbook.feeds.venues.base import Venue
 

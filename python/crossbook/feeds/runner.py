@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from crossbook.feeds.settings import FeedSettings
 from crossbook.feeds.source import Feeds
 
-__all__ = ["Feeds", "open_feeds"]
-
 
 async def open_feeds(
     names: Iterable[str], settings: FeedSettings, *, books: bool = True, trades: bool = True

@@ -1,6 +1,5 @@
-"""Applying what a venue sent to its markets. Live traffic and replays both come through here."""
+"""Applying a venue's frames to its markets. Live traffic and replays both come through here."""
 
-import contextlib
 import json
 import logging
 import re
@@ -9,10 +8,10 @@ from typing import Any, Self
 
 from crossbook._core.feeds import Decoder
 from crossbook.feeds import metrics
-from crossbook.feeds.errors import FeedError, excerpt
-from crossbook.feeds.market import Market, Trade
+from crossbook.feeds.errors import excerpt
+from crossbook.feeds.market import Market
 from crossbook.feeds.venues import venue_named
-from crossbook.feeds.venues.base import Channels, Json, Venue
+from crossbook.feeds.venues.base import Channels, Venue
 
 log = logging.getLogger(__name__)
 
@@ -173,35 +172,3 @@ def announce(market: Market) -> None:
             log.warning("%s is stale: %s", market.name, book.reason)
     for tell in market.on_book:
         tell()
-
-
-def take_snapshot(venue: Venue, market: Market, url: str, body: bytes, received_ns: int) -> bool:
-    """Join a REST snapshot to a market's book. False if it cannot be used."""
-    asked = venue.snapshot_url and venue.snapshot_url.search(url)
-    limit = asked.groupdict().get("depth", "") if asked else ""
-    # Binance's own default applies where a request could name a limit and does not.
-    depth = 100 if limit is None else int(limit[:9]) if limit else None
-    try:
-        used = market.book.restore(venue.name, body, depth, received_ns)
-    except ValueError as error:
-        log.warning("%s sent a bad snapshot (%s): %s", venue.name, error, excerpt(body))
-        return False
-    if used:
-        announce(market)
-    return used
-
-
-def take_history(venue: Venue, market: Market, body: bytes, before_id: int | None) -> list[Trade]:
-    """Hand a REST page of trades to a market's listeners, and return those before `before_id`."""
-    trades = sorted(read_reply(venue, venue.trades, body))
-    if trades:
-        for tell in market.on_history:
-            tell(trades)
-    return [trade for trade in trades if before_id is None or trade.id < before_id]
-
-
-def read_reply[T](venue: Venue, rows: Callable[[Json], Iterable[T]], body: bytes) -> list[T]:
-    """The rows of a REST reply. No number in it passes through a float."""
-    with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return list(rows(json.loads(body, parse_float=str)))
-    raise FeedError(f"{venue.name} sent an unexpected reply: {excerpt(body)}")

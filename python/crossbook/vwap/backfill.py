@@ -6,7 +6,7 @@ import math
 import time
 
 from crossbook.feeds.errors import FeedError, StatusError
-from crossbook.feeds.runner import Feeds
+from crossbook.feeds.source import Feeds
 from crossbook.runtime.backoff import Backoff
 from crossbook.vwap import metrics
 from crossbook.vwap.market import Gap, MarketVwap

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from crossbook.feeds.market import Market
-from crossbook.feeds.runner import Feeds
+from crossbook.feeds.source import Feeds
 from crossbook.runtime.service import background
 from crossbook.vwap.backfill import backfill
 from crossbook.vwap.combined import CombinedVwap
 from crossbook.vwap.market import MarketVwap
 from crossbook.vwap.printer import Printer
 from crossbook.vwap.source import VwapSource
-from crossbook.vwap.span import Span
+from crossbook.vwap.span import DEFAULT_SPAN, Span
 
 if TYPE_CHECKING:
     from crossbook.vwap.store import RedisStore
@@ -21,7 +21,12 @@ if TYPE_CHECKING:
 class Windows:
     """Windows for all of `feeds`' markets, including those that a replay reveals as it goes."""
 
-    def __init__(self, feeds: Feeds, span: Span, on_source: Callable[[VwapSource], None]) -> None:
+    def __init__(
+        self,
+        feeds: Feeds,
+        span: Span = DEFAULT_SPAN,
+        on_source: Callable[[VwapSource], None] = lambda source: None,
+    ) -> None:
         """`on_source` hears of each window before any trade comes into it."""
         self._feeds, self._span, self._on_source = feeds, span, on_source
         self.markets: list[MarketVwap] = []

@@ -7,12 +7,10 @@ from datetime import timedelta
 from typing import Self
 
 from crossbook.errors import CrossbookError
-from crossbook.runtime.durations import parse_duration_ns
+from crossbook.runtime.durations import format_duration, parse_duration_ns
 
 TRADES_MAX = 2_000_000
 """The most that any window holds. A time window with more keeps the newest, and is incomplete."""
-
-_UNITS_NS = {"d": 86_400 * 10**9, "h": 3600 * 10**9, "m": 60 * 10**9, "s": 10**9, "ms": 10**6}
 
 
 class SpanError(CrossbookError, ValueError):
@@ -32,7 +30,7 @@ class Span:
         if isinstance(window, timedelta):
             milliseconds, rest = divmod(window, timedelta(milliseconds=1))
             if milliseconds > 0 and not rest:
-                return cls(duration_ns=milliseconds * _UNITS_NS["ms"])
+                return cls(duration_ns=milliseconds * 10**6)
         text = str(window).strip()
         if re.fullmatch(r"[0-9]{1,9}", text) and 1 <= int(text) <= TRADES_MAX:
             return cls(trades=int(text))
@@ -45,7 +43,7 @@ class Span:
 
     def __str__(self) -> str:
         """The one spelling that all equal spans share."""
-        if (duration_ns := self.duration_ns) is None:
-            return str(self.trades)
-        unit = next(unit for unit, length in _UNITS_NS.items() if duration_ns % length == 0)
-        return f"{duration_ns // _UNITS_NS[unit]}{unit}"
+        return format_duration(self.duration_ns) if self.duration_ns else str(self.trades)
+
+
+DEFAULT_SPAN = Span(trades=200)

@@ -16,9 +16,9 @@ from crossbook.feeds.live.connection import Connection
 from crossbook.feeds.live.session import Session
 from crossbook.feeds.market import Market, Trade
 from crossbook.feeds.recorder import Recorder
+from crossbook.feeds.replies import read_reply, take_history
 from crossbook.feeds.settings import FeedSettings
 from crossbook.feeds.source import TICK_NS, Feeds
-from crossbook.feeds.stream import read_reply, take_history
 from crossbook.feeds.venues import venue_named
 from crossbook.feeds.venues.base import Channels, Venue
 from crossbook.runtime.logs import redact

@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Callable, Iterable
 from crossbook.feeds.errors import FeedError, StatusError, UseWholeBooks
 from crossbook.feeds.live.access import Access
 from crossbook.feeds.market import Market
-from crossbook.feeds.stream import take_snapshot
-from crossbook.feeds.venues.base import Json, Request
+from crossbook.feeds.replies import take_snapshot
+from crossbook.feeds.venues.base import Channels, Json, Request
 from crossbook.runtime.backoff import Backoff
 
 log = logging.getLogger(__name__)
@@ -74,7 +74,8 @@ class Keeper:
         if self._is_in_step() and not refresh:
             return
         if not is_new and (self._book.is_silent or not self._request):
-            await self._send(venue.resubscribe(self._market.symbol, self._depth))
+            book = Channels(self._depth, trades=False)
+            await self._send(venue.resubscribe(self._market.symbol, book))
         if self._request:
             await self._until(
                 lambda: self._book.has_diffs or self._is_in_step(), venue.snapshot_wait_s

@@ -2,15 +2,16 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from crossbook._core.feeds import to_units
 from crossbook.feeds.limits import Rate
 from crossbook.feeds.market import Trade
 
 type Json = Any
+type Action = Literal["subscribe", "unsubscribe"]
 
 MILLISECOND_NS = 10**6
 SECOND_NS = 10**9
@@ -23,6 +24,10 @@ class Channels(NamedTuple):
     depth: int
     """The levels a side of its book, or 0 for no book."""
     trades: bool
+
+    def named(self, book: str, trades: str) -> list[str]:
+        """Those that are wanted, given a venue's names for the two."""
+        return [name for name, wanted in ((book, self.depth), (trades, self.trades)) if wanted]
 
 
 class Listing(NamedTuple):
@@ -86,7 +91,7 @@ class Venue(ABC):
     whole_book_depth = 0
     """Where diffs need a REST snapshot, the deepest channel that sends whole books instead."""
     snapshot_url: re.Pattern[str] | None = None
-    """Matches a request for a book. Its groups are `symbol` and, if it has a limit, `depth`."""
+    """Matches a request for a book. Its group is `symbol`."""
     snapshot_wait_s = 0.0
     """How long to wait for the stream's first diff before asking for a snapshot anyway."""
     refresh_s: float | None = None
@@ -115,15 +120,26 @@ class Venue(ABC):
         """The WebSocket URL."""
 
     @abstractmethod
-    def subscribe(self, symbols: Sequence[str], channels: Channels) -> Iterator[Json]:
-        """The messages to send on a new connection."""
+    def messages(
+        self, action: Action, symbols: Sequence[str], channels: Channels
+    ) -> Iterable[Json]:
+        """The messages that start or stop these symbols' channels on an open connection."""
 
-    @abstractmethod
-    def resubscribe(self, symbol: str, depth: int) -> Iterator[Json]:
-        """The messages that start one book's stream afresh."""
+    def subscribe(self, symbols: Sequence[str], channels: Channels) -> Iterable[Json]:
+        """The messages to send on a new connection."""
+        return self.messages("subscribe", symbols, channels)
+
+    def resubscribe(self, symbol: str, channels: Channels) -> Iterable[Json]:
+        """The messages that start one symbol's channels afresh."""
+        yield from self.messages("unsubscribe", [symbol], channels)
+        yield from self.messages("subscribe", [symbol], channels)
 
     def snapshot_request(self, symbol: str, depth: int) -> Request | None:
         """The request for a book, or None if the stream brings it."""
+        return None
+
+    def snapshot_depth(self, url: str) -> int | None:
+        """The most levels a side in the reply to a request for a book, or None for all."""
         return None
 
     @abstractmethod

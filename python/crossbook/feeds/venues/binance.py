@@ -1,7 +1,7 @@
 """Binance spot, and Binance.US at its own addresses."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import override
 from urllib.parse import quote
 
@@ -9,6 +9,7 @@ from crossbook.feeds.limits import Rate
 from crossbook.feeds.market import Trade
 from crossbook.feeds.venues.base import (
     MILLISECOND_NS,
+    Action,
     Channels,
     Json,
     Listing,
@@ -20,6 +21,7 @@ from crossbook.feeds.venues.base import (
 
 _WHOLE_BOOK_DEPTHS = (5, 10, 20)
 _SNAPSHOT_WEIGHTS = {100: 5, 500: 25, 1000: 50, 5000: 250}
+_SNAPSHOT_DEPTH_DEFAULT = 100
 _PAGE = 1000
 
 
@@ -40,7 +42,7 @@ class Binance(Venue):
     rest_rate = Rate(60, burst=2000)
     book_frame = b"depth"
     whole_book_depth = _WHOLE_BOOK_DEPTHS[-1]
-    snapshot_url = re.compile(r"/depth\?(?=.*symbol=(?P<symbol>[^&]+))(?:.*limit=(?P<depth>\d+))?")
+    snapshot_url = re.compile(r"/depth\?.*symbol=(?P<symbol>[^&]+)")
     snapshot_wait_s = 0.5
     history_url = re.compile(r"/(?:historicalT|t)rades\?.*symbol=(?P<symbol>[^&]+)")
 
@@ -53,18 +55,19 @@ class Binance(Venue):
 
     @override
     def address(self, symbols: Sequence[str], channels: Channels) -> str:
-        streams = [_book_stream(symbol, channels.depth) for symbol in symbols if channels.depth]
-        streams += [f"{symbol.lower()}@trade" for symbol in symbols if channels.trades]
-        return f"{self.ws_origin}/stream?streams={quote('/'.join(streams), safe='/@')}"
+        streams = quote("/".join(_streams(symbols, channels)), safe="/@")
+        return f"{self.ws_origin}/stream?streams={streams}"
 
     @override
-    def subscribe(self, symbols: Sequence[str], channels: Channels) -> Iterator[Json]:
-        return iter(())
+    def messages(
+        self, action: Action, symbols: Sequence[str], channels: Channels
+    ) -> Iterable[Json]:
+        number = 1 if action == "unsubscribe" else 2
+        yield {"method": action.upper(), "params": _streams(symbols, channels), "id": number}
 
     @override
-    def resubscribe(self, symbol: str, depth: int) -> Iterator[Json]:
-        for number, method in enumerate(("UNSUBSCRIBE", "SUBSCRIBE"), 1):
-            yield {"method": method, "params": [_book_stream(symbol, depth)], "id": number}
+    def subscribe(self, symbols: Sequence[str], channels: Channels) -> Iterable[Json]:
+        return ()
 
     @override
     def snapshot_request(self, symbol: str, depth: int) -> Request | None:
@@ -74,6 +77,11 @@ class Binance(Venue):
         return Request(
             f"/api/v3/depth?symbol={quote(symbol)}&limit={limit}", _SNAPSHOT_WEIGHTS[limit]
         )
+
+    @override
+    def snapshot_depth(self, url: str) -> int:
+        limit = re.search(r"limit=(\d{1,9})", url)
+        return int(limit[1]) if limit else _SNAPSHOT_DEPTH_DEFAULT
 
     @override
     def history_request(self, symbol: str, before_id: int | None) -> Request:
@@ -91,6 +99,8 @@ class Binance(Venue):
             yield trade(row["id"], row["price"], row["qty"], time_ns, not row["isBuyerMaker"])
 
 
-def _book_stream(symbol: str, depth: int) -> str:
+def _streams(symbols: Sequence[str], channels: Channels) -> list[str]:
+    depth = channels.depth
     levels = offered(depth, _WHOLE_BOOK_DEPTHS) if depth <= _WHOLE_BOOK_DEPTHS[-1] else ""
-    return f"{symbol.lower()}@depth{levels}@100ms"
+    names = channels.named(f"depth{levels}@100ms", "trade")
+    return [f"{symbol.lower()}@{name}" for name in names for symbol in symbols]

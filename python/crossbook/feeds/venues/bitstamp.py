@@ -1,7 +1,7 @@
 """Bitstamp."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import override
 from urllib.parse import quote
 
@@ -9,6 +9,7 @@ from crossbook.feeds.limits import Rate
 from crossbook.feeds.market import Trade
 from crossbook.feeds.venues.base import (
     SECOND_NS,
+    Action,
     Channels,
     Json,
     Listing,
@@ -58,17 +59,13 @@ class Bitstamp(Venue):
         return self.ws_origin
 
     @override
-    def subscribe(self, symbols: Sequence[str], channels: Channels) -> Iterator[Json]:
+    def messages(
+        self, action: Action, symbols: Sequence[str], channels: Channels
+    ) -> Iterable[Json]:
+        book = "order_book" if channels.depth <= _WHOLE_BOOK_DEPTH else "diff_order_book"
         for symbol in symbols:
-            if channels.depth:
-                yield _message("subscribe", _book_channel(symbol, channels.depth))
-            if channels.trades:
-                yield _message("subscribe", f"live_trades_{symbol}")
-
-    @override
-    def resubscribe(self, symbol: str, depth: int) -> Iterator[Json]:
-        for action in ("unsubscribe", "subscribe"):
-            yield _message(action, _book_channel(symbol, depth))
+            for channel in channels.named(book, "live_trades"):
+                yield {"event": f"bts:{action}", "data": {"channel": f"{channel}_{symbol}"}}
 
     @override
     def snapshot_request(self, symbol: str, depth: int) -> Request:
@@ -86,11 +83,3 @@ class Bitstamp(Venue):
         for row in reply:
             time_ns = int(row["date"]) * SECOND_NS
             yield trade(row["tid"], row["price"], row["amount"], time_ns, int(row["type"]) == 0)
-
-
-def _book_channel(symbol: str, depth: int) -> str:
-    return f"order_book_{symbol}" if depth <= _WHOLE_BOOK_DEPTH else f"diff_order_book_{symbol}"
-
-
-def _message(action: str, channel: str) -> Json:
-    return {"event": f"bts:{action}", "data": {"channel": channel}}

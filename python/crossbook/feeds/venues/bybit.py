@@ -1,7 +1,7 @@
 """Bybit v5 spot."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import batched
 from typing import override
 from urllib.parse import quote
@@ -10,6 +10,7 @@ from crossbook.feeds.limits import Rate
 from crossbook.feeds.market import Trade
 from crossbook.feeds.venues.base import (
     MILLISECOND_NS,
+    Action,
     Channels,
     Json,
     Listing,
@@ -52,16 +53,13 @@ class Bybit(Venue):
         return f"{self.ws_origin}/v5/public/spot"
 
     @override
-    def subscribe(self, symbols: Sequence[str], channels: Channels) -> Iterator[Json]:
-        topics = [_book_topic(symbol, channels.depth) for symbol in symbols if channels.depth]
-        topics += [f"publicTrade.{symbol}" for symbol in symbols if channels.trades]
+    def messages(
+        self, action: Action, symbols: Sequence[str], channels: Channels
+    ) -> Iterable[Json]:
+        names = channels.named(f"orderbook.{offered(channels.depth, _DEPTHS)}", "publicTrade")
+        topics = [f"{name}.{symbol}" for name in names for symbol in symbols]
         for some in batched(topics, _TOPICS_PER_REQUEST, strict=False):
-            yield {"op": "subscribe", "args": some}
-
-    @override
-    def resubscribe(self, symbol: str, depth: int) -> Iterator[Json]:
-        for action in ("unsubscribe", "subscribe"):
-            yield {"op": action, "args": [_book_topic(symbol, depth)]}
+            yield {"op": action, "args": some}
 
     @override
     def history_request(self, symbol: str, before_id: int | None) -> Request:
@@ -73,7 +71,3 @@ class Bybit(Venue):
             time_ns = int(row["time"]) * MILLISECOND_NS
             fill = trade(row["execId"], row["price"], row["size"], time_ns, row["side"] == "Buy")
             yield fill._replace(block=row.get("isBlockTrade", False))
-
-
-def _book_topic(symbol: str, depth: int) -> str:
-    return f"orderbook.{offered(depth, _DEPTHS)}.{symbol}"

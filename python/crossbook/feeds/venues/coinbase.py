@@ -1,13 +1,14 @@
 """Coinbase: books from Advanced Trade, and trades from Exchange."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import override
 from urllib.parse import quote
 
 from crossbook.feeds.limits import Rate
 from crossbook.feeds.market import Trade
 from crossbook.feeds.venues.base import (
+    Action,
     Channels,
     Json,
     Listing,
@@ -50,17 +51,20 @@ class Coinbase(Venue):
         return "wss://advanced-trade-ws.coinbase.com" if channels.depth else self.ws_origin
 
     @override
-    def subscribe(self, symbols: Sequence[str], channels: Channels) -> Iterator[Json]:
-        request = {"type": "subscribe", "product_ids": symbols}
+    def messages(
+        self, action: Action, symbols: Sequence[str], channels: Channels
+    ) -> Iterable[Json]:
+        request = {"type": action, "product_ids": symbols}
         if channels.depth:
-            yield from (request | {"channel": channel} for channel in ("level2", "heartbeats"))
+            yield request | {"channel": "level2"}
         else:
             yield request | {"channels": ["matches", "heartbeat"]}
 
     @override
-    def resubscribe(self, symbol: str, depth: int) -> Iterator[Json]:
-        for action in ("unsubscribe", "subscribe"):
-            yield {"type": action, "product_ids": [symbol], "channel": "level2"}
+    def subscribe(self, symbols: Sequence[str], channels: Channels) -> Iterable[Json]:
+        yield from super().subscribe(symbols, channels)
+        if channels.depth:
+            yield {"type": "subscribe", "product_ids": symbols, "channel": "heartbeats"}
 
     @override
     def history_request(self, symbol: str, before_id: int | None) -> Request:

@@ -1,13 +1,22 @@
 """A crossbook engine, through its /v1 API."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import override
 from urllib.parse import quote
 
 from crossbook.feeds.limits import Rate
 from crossbook.feeds.market import Trade
-from crossbook.feeds.venues.base import Channels, Json, Listing, Request, Venue, rfc3339_ns, trade
+from crossbook.feeds.venues.base import (
+    Action,
+    Channels,
+    Json,
+    Listing,
+    Request,
+    Venue,
+    rfc3339_ns,
+    trade,
+)
 
 
 class Crossbook(Venue):
@@ -39,16 +48,12 @@ class Crossbook(Venue):
         return f"{self.ws_origin}/v1/ws"
 
     @override
-    def subscribe(self, symbols: Sequence[str], channels: Channels) -> Iterator[Json]:
+    def messages(
+        self, action: Action, symbols: Sequence[str], channels: Channels
+    ) -> Iterable[Json]:
         for symbol in symbols:
-            if channels.depth:
-                yield from self.resubscribe(symbol, channels.depth)
-            if channels.trades:
-                yield {"action": "subscribe", "channel": "trades", "pair": symbol}
-
-    @override
-    def resubscribe(self, symbol: str, depth: int) -> Iterator[Json]:
-        yield {"action": "subscribe", "channel": "book", "pair": symbol}
+            for channel in channels.named("book", "trades"):
+                yield {"action": action, "channel": channel, "pair": symbol}
 
     @override
     def history_request(self, symbol: str, before_id: int | None) -> Request:

@@ -1,7 +1,7 @@
 """Kraken spot, over WebSocket v2."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import override
 from urllib.parse import quote
 
@@ -10,6 +10,7 @@ from crossbook.feeds.limits import Rate
 from crossbook.feeds.market import Trade
 from crossbook.feeds.venues.base import (
     SECOND_NS,
+    Action,
     Channels,
     Json,
     Listing,
@@ -62,16 +63,14 @@ class Kraken(Venue):
         return f"{self.ws_origin}/v2"
 
     @override
-    def subscribe(self, symbols: Sequence[str], channels: Channels) -> Iterator[Json]:
+    def messages(
+        self, action: Action, symbols: Sequence[str], channels: Channels
+    ) -> Iterable[Json]:
         if channels.depth:
-            yield _book_message("subscribe", symbols, channels.depth)
+            book = {"channel": "book", "symbol": symbols, "depth": offered(channels.depth, _DEPTHS)}
+            yield {"method": action, "params": book}
         if channels.trades:
-            yield {"method": "subscribe", "params": {"channel": "trade", "symbol": symbols}}
-
-    @override
-    def resubscribe(self, symbol: str, depth: int) -> Iterator[Json]:
-        for method in ("unsubscribe", "subscribe"):
-            yield _book_message(method, [symbol], depth)
+            yield {"method": action, "params": {"channel": "trade", "symbol": symbols}}
 
     @override
     def history_request(self, symbol: str, before_id: int | None) -> Request:
@@ -84,8 +83,3 @@ class Kraken(Venue):
         for price, size, seconds, side, _, _, trade_id, *_ in rows:
             time_ns = to_units(str(seconds)) // SECOND_NS
             yield trade(trade_id, price, size, time_ns, side == "b")
-
-
-def _book_message(method: str, symbols: Sequence[str], depth: int) -> Json:
-    params = {"channel": "book", "symbol": symbols, "depth": offered(depth, _DEPTHS)}
-    return {"method": method, "params": params}

@@ -1,7 +1,7 @@
 """OKX v5 spot."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import override
 from urllib.parse import quote
 
@@ -9,6 +9,7 @@ from crossbook.feeds.limits import Rate
 from crossbook.feeds.market import Trade
 from crossbook.feeds.venues.base import (
     MILLISECOND_NS,
+    Action,
     Channels,
     Json,
     Listing,
@@ -47,16 +48,12 @@ class Okx(Venue):
         return f"{self.ws_origin}/ws/v5/public"
 
     @override
-    def subscribe(self, symbols: Sequence[str], channels: Channels) -> Iterator[Json]:
-        if channels.depth:
-            yield _message("subscribe", "books", symbols)
-        if channels.trades:
-            yield _message("subscribe", "trades", symbols)
-
-    @override
-    def resubscribe(self, symbol: str, depth: int) -> Iterator[Json]:
-        for action in ("unsubscribe", "subscribe"):
-            yield _message(action, "books", [symbol])
+    def messages(
+        self, action: Action, symbols: Sequence[str], channels: Channels
+    ) -> Iterable[Json]:
+        for channel in channels.named("books", "trades"):
+            topics = [{"channel": channel, "instId": symbol} for symbol in symbols]
+            yield {"op": action, "args": topics}
 
     @override
     def history_request(self, symbol: str, before_id: int | None) -> Request:
@@ -77,7 +74,3 @@ def _rows(reply: Json) -> Json:
     if reply["code"] != "0":
         raise ValueError(reply["msg"])
     return reply["data"]
-
-
-def _message(action: str, channel: str, symbols: Sequence[str]) -> Json:
-    return {"op": action, "args": [{"channel": channel, "instId": symbol} for symbol in symbols]}
