@@ -63,6 +63,28 @@ def test_an_outage_or_a_jump_in_ids_is_reported(rig):
         assert taken(queue) == ([("a", 1), ("a", 3)], ["a"])
 
 
+@pytest.mark.parametrize("price", [1, 7])
+def test_no_trade_is_lost_when_a_venue_restarts_its_ids(rig, price):
+    with rig.instrument.trades() as queue:
+        for id in (1, 2, 3, 4, 5):
+            rig.trade("a", id, at_s=10)
+        queue.take()
+        for id in (1, 2, 1):
+            rig.trade("a", id, price=price, at_s=60)
+        assert taken(queue) == ([("a", 1), ("a", 2)], ["a"])
+        rig.trade("a", 3, price=price, at_s=61)
+        assert taken(queue) == ([("a", 3)], [])
+        rig.trade("a", 5, price=price, at_s=62)
+        assert taken(queue) == ([("a", 5)], ["a"])
+
+
+def test_a_late_trade_or_the_latest_with_a_new_time_is_no_restart(rig):
+    with rig.instrument.trades() as queue:
+        for id, at_s in [(2, 10), (1, 9), (2, 60), (3, 61)]:
+            rig.trade("a", id, at_s=at_s)
+        assert taken(queue) == ([("a", 2), ("a", 1), ("a", 3)], [])
+
+
 def test_a_full_backlog_is_an_error_and_never_a_gap(rig, monkeypatch):
     monkeypatch.setattr(trades, "BACKLOG_MAX", 3)
     with rig.instrument.trades() as slow, rig.instrument.trades() as quick:

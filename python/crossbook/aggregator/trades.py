@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Protocol
 from crossbook.aggregator.errors import TooSlowError
 from crossbook.aggregator.numbers import from_units
 from crossbook.aggregator.topic import Topic
-from crossbook.feeds.market import Market
+from crossbook.feeds.market import RENUMBERED_AFTER_NS, Market
 
 # After a reconnection, venues repeat up to 100 trades.
 IDS_REMEMBERED = 1024
@@ -49,6 +49,40 @@ class Listener(Protocol):
         """Note that trades of `market` may have been missed."""
 
 
+class _Numbering:
+    """One market's recent trade ids, which show repeats and losses."""
+
+    def __init__(self, *, contiguous: bool) -> None:
+        self._contiguous = contiguous
+        self._recent: dict[int, tuple[int, int, int]] = {}
+        """Price, size and time, by id."""
+        self.newest: tuple[int, int] | None = None
+        """The highest id since the venue last restarted them, and its trade's time."""
+
+    def is_repeat(self, trade_id: int, price: int, size: int, time_ns: int) -> bool:
+        """Whether this very trade has come before. Its id may also be a new trade's."""
+        earlier = self._recent.get(trade_id)
+        if earlier is None or earlier[:2] != (price, size):
+            return False
+        # The latest trade can come again with the time of a new subscription.
+        is_newest = self.newest is not None and trade_id == self.newest[0]
+        return is_newest or time_ns <= earlier[2] + RENUMBERED_AFTER_NS
+
+    def add(self, trade_id: int, price: int, size: int, time_ns: int, fills: int) -> bool:
+        """Remember a new trade. False if trades before it may have been missed."""
+        self._recent.pop(trade_id, None)
+        self._recent[trade_id] = price, size, time_ns
+        if len(self._recent) > 2 * IDS_REMEMBERED:
+            self._recent = dict(list(self._recent.items())[-IDS_REMEMBERED:])
+        newest_id, newest_ns = self.newest or (trade_id - 1, time_ns)
+        if trade_id > newest_id:
+            self.newest = trade_id, time_ns
+            return not self._contiguous or trade_id - fills <= newest_id
+        if has_restarted := time_ns > newest_ns + RENUMBERED_AFTER_NS:
+            self.newest = trade_id, time_ns
+        return not has_restarted
+
+
 class Tape:
     """Passes markets' trades to listeners, without the repeats. It is idle while nobody listens."""
 
@@ -57,20 +91,21 @@ class Tape:
         self.on_trade: list[Callable[[Trade], object]] = []
         """Called inside the feed, with each trade of any venue."""
         self._listeners: dict[Listener, Collection[str]] = {}
-        self._ids: dict[Market, dict[int, None]] = {}
-        self._highest_ids: dict[Market, int] = {}
+        self._numberings: list[_Numbering] = []
 
     def follow(self, market: Market) -> None:
         """Take the trades of `market` from now on."""
-        self._ids[market] = {}
-        market.on_trade.append(partial(self._on_trade, market))
+        self._numberings.append(numbering := _Numbering(contiguous=market.contiguous_ids))
+        market.on_trade.append(partial(self._on_trade, market, numbering))
         market.on_trades_live.append(lambda _live: self._interrupt(market))
 
     @contextlib.contextmanager
     def heard_by[T: Listener](self, listener: T, venues: Collection[str] = ()) -> Iterator[T]:
         """Give `listener` the trades of `venues`, or of all, while the block runs."""
         if not self._listeners:
-            self._highest_ids.clear()
+            # What was skipped while nobody listened is no loss.
+            for numbering in self._numberings:
+                numbering.newest = None
         self._listeners[listener] = venues
         try:
             yield listener
@@ -85,6 +120,7 @@ class Tape:
     def _on_trade(
         self,
         market: Market,
+        numbering: _Numbering,
         trade_id: int,
         price: int,
         size: int,
@@ -93,16 +129,12 @@ class Tape:
         fills: int,
         block: bool,
     ) -> None:
-        if not (self._listeners or self.on_trade) or trade_id in (ids := self._ids[market]):
+        if not (self._listeners or self.on_trade):
             return
-        ids[trade_id] = None
-        if len(ids) > 2 * IDS_REMEMBERED:
-            self._ids[market] = dict.fromkeys(list(ids)[-IDS_REMEMBERED:])
-        if market.contiguous_ids:
-            highest = self._highest_ids.get(market, trade_id)
-            self._highest_ids[market] = max(highest, trade_id)
-            if trade_id - fills > highest:
-                self._interrupt(market)
+        if numbering.is_repeat(trade_id, price, size, time_ns):
+            return
+        if not numbering.add(trade_id, price, size, time_ns, fills):
+            self._interrupt(market)
         trade = Trade(
             self._instrument,
             market.venue,

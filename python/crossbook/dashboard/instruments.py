@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import asdict
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any
 
 from starlette.responses import JSONResponse, Response
@@ -92,9 +93,10 @@ class Instruments:
         recent = self._recent[market] = deque(maxlen=frames.TRADES)
 
         def add_page(page: list[Trade]) -> None:
-            by_id = sorted({*recent, *page[-frames.TRADES :]})
+            # By time and then id, since a venue may have restarted its ids.
+            oldest_first = sorted({*recent, *page[-frames.TRADES :]}, key=itemgetter(3, 0))
             recent.clear()
-            recent.extend(by_id)
+            recent.extend(oldest_first)
 
         market.on_trade.append(lambda *trade: recent.append(trade))
         market.on_history.append(add_page)

@@ -8,6 +8,9 @@ from crossbook._core.feeds import Book
 
 PLACES = 18
 """A trade's price and size are whole counts of 10 ** -PLACES."""
+RENUMBERED_AFTER_NS = 2 * 10**9
+"""An old trade id with a time this much later shows that the venue has restarted its ids. It is
+more than the rounding of times in any venue's history."""
 
 
 class Trade(NamedTuple):

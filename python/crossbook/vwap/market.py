@@ -4,14 +4,11 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from crossbook.feeds.market import PLACES, Market, Trade
+from crossbook.feeds.market import PLACES, RENUMBERED_AFTER_NS, Market, Trade
 from crossbook.vwap.coverage import Coverage, Run
 from crossbook.vwap.source import VwapSource
 from crossbook.vwap.span import Span
 from crossbook.vwap.window import Entry, Window
-
-# More than the rounding of times in any venue's history.
-_RENUMBERED_AFTER_NS = 2 * 10**9
 
 log = logging.getLogger(__name__)
 
@@ -138,7 +135,7 @@ class MarketVwap(VwapSource):
         """Whether an old id has come with a new time, and is not a trade that is held already."""
         if (
             trade.id > self._last_id
-            or not 0 < self._newest_ns < trade.time_ns - _RENUMBERED_AFTER_NS
+            or not 0 < self._newest_ns < trade.time_ns - RENUMBERED_AFTER_NS
         ):
             return False
         amounts = trade.price * trade.size, trade.size
