@@ -60,8 +60,8 @@ async def test_a_failed_request_is_repeated_and_the_metrics_count_the_gaps():
 async def test_a_host_that_refuses_paging_fills_a_gap_from_its_latest_page(monkeypatch):
     latest = Binance.history_request
 
-    def request(venue, symbol, before_id):
-        return Request("/absent") if before_id else latest(venue, symbol, None)
+    def request(venue, symbol, before_id, count):
+        return Request("/absent") if before_id else latest(venue, symbol, None, count)
 
     monkeypatch.setattr(Binance, "history_request", request)
     async with Simulator(["binance:SOL/USDT"]) as simulator:

@@ -87,10 +87,17 @@ class Stream:
         # It may have refused a subscription, whose silence would then pass for a quiet market.
         if self._has_trades:
             for market in self.named_in(frame) or self.markets.values():
-                self._await_trade(market)
+                self.await_trade(market)
 
     def venue_leaving(self) -> None:
         """Act on a request to reconnect."""
+
+    def await_trade(self, market: Market) -> None:
+        """Count a market's trade stream as down until a trade shows that it is up."""
+        self._set_trades_live([market], False)
+        if market not in self._awaited:
+            self._awaited[market] = lambda *_: self._set_trades_live([market], True)
+            market.on_trade.insert(0, self._awaited[market])
 
     def _find(self, written: bytes) -> Market | None:
         try:
@@ -138,13 +145,6 @@ class Stream:
                 market.book.invalidate(reason)
             for market in markets:
                 self.turned(market)
-
-    def _await_trade(self, market: Market) -> None:
-        """Count a market's trade stream as down until a trade shows that it is up."""
-        self._set_trades_live([market], False)
-        if market not in self._awaited:
-            self._awaited[market] = lambda *_: self._set_trades_live([market], True)
-            market.on_trade.insert(0, self._awaited[market])
 
     def _stop_awaiting(self, markets: list[Market]) -> None:
         """Not from a listener: the list must not change while it is being called."""

@@ -10,7 +10,7 @@ import httpx2
 
 from crossbook.feeds import metrics
 from crossbook.feeds.errors import FeedError, StatusError
-from crossbook.feeds.limits import Pacer
+from crossbook.feeds.limits import Pacer, Rate
 from crossbook.feeds.recorder import Recorder
 from crossbook.feeds.settings import FeedSettings
 from crossbook.feeds.venues.base import Request, Venue
@@ -18,6 +18,7 @@ from crossbook.feeds.venues.base import Request, Venue
 USER_AGENT = "crossbook"
 _REQUEST_TIMEOUT_S = 20
 _REPLY_BYTES_MAX = 1 << 26
+_PROBE_RATE = Rate(0.5, burst=5)
 
 
 class Access:
@@ -32,6 +33,8 @@ class Access:
     ) -> None:
         self.venue, self.settings, self.recorder = venue, settings, recorder
         self.connecting = Pacer(venue.connect_rate)
+        self.probing = Pacer(_PROBE_RATE)
+        """For questions about quiet markets, which must leave room for snapshots."""
         token = settings.engine_token if venue.self_hosted else None
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
         ws_url, rest_url = settings.ws_urls.get(venue.name), settings.rest_urls.get(venue.name)

@@ -26,6 +26,9 @@ from crossbook.runtime.service import background
 
 log = logging.getLogger(__name__)
 
+_PAGE_TRADES = 1000
+"""No venue takes a larger limit."""
+
 
 class LiveFeeds(Feeds):
     """Markets fed by their venues."""
@@ -108,7 +111,8 @@ class LiveFeeds(Feeds):
         access = self._access[market.venue]
         if not access.has_rest:
             return []
-        _, body, _ = await access.get(access.venue.history_request(market.symbol, before_id))
+        request = access.venue.history_request(market.symbol, before_id, _PAGE_TRADES)
+        _, body, _ = await access.get(request)
         return take_history(access.venue, market, body, before_id)
 
     async def _tick(self) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import override
@@ -16,16 +17,19 @@ from crossbook.feeds.limits import Pacer
 from crossbook.feeds.live.access import Access
 from crossbook.feeds.live.keeper import Keeper
 from crossbook.feeds.live.socket import Socket
+from crossbook.feeds.live.trade_watch import TradeWatch
 from crossbook.feeds.market import Market
 from crossbook.feeds.stream import Stream
 from crossbook.feeds.venues.base import Channels, Json, Listing
-from crossbook.runtime.service import background
+from crossbook.runtime.service import background, forever
 
-_WATCH_S = 0.25
+log = logging.getLogger(__name__)
+
+_STEP_S = 0.25
 
 
 class Session(Stream):
-    """Subscribes, pings, keeps the deadline for silence, and runs a `Keeper` for each book."""
+    """Subscribes, pings, keeps the deadline for silence, and looks after each market."""
 
     def __init__(
         self,
@@ -55,7 +59,7 @@ class Session(Stream):
             self.open()
             recording = self._access.recorder is not None
             self._socket.start(self._record_and_feed if recording else self.feed, self._ponged)
-            async with background(self._watch(), self._subscribe()):
+            async with background(self._ping_and_listen(), self._subscribe()):
                 await self._socket.ended
             raise FeedError(
                 f"lost the connection to {self.venue.name} ({self._socket.why_ended()})"
@@ -109,8 +113,18 @@ class Session(Stream):
     async def _subscribe(self) -> None:
         symbols = [market.symbol for market in self.markets.values()]
         await self._send(self.venue.subscribe(symbols, self._channels))
-        async with background(*map(self._keep, self._keepers)):
-            await asyncio.Event().wait()
+        watches = [
+            TradeWatch(self._access, market, self._renew_trades).run()
+            for market in self.markets.values()
+            if self._channels.trades and self._access.has_rest
+        ]
+        async with background(*map(self._keep, self._keepers), *watches):
+            await forever()
+
+    async def _renew_trades(self, market: Market) -> None:
+        log.warning("%s has traded, but its stream has not said so; subscribing again", market.name)
+        self.await_trade(market)
+        await self._send(self.venue.resubscribe(market.symbol, Channels(0, trades=True)))
 
     async def _keep(self, market: Market) -> None:
         error = await self._keepers[market].run()
@@ -119,12 +133,12 @@ class Session(Stream):
         if not self._keepers:
             raise Renew(error)
 
-    async def _watch(self) -> None:
+    async def _ping_and_listen(self) -> None:
         settings, socket = self._access.settings, self._socket
         # A ping must have time to be answered before the deadline, whatever its interval.
         interval_s = min(settings.ping_interval_s, settings.silence_s / 2)
         interval_s = max(interval_s, self.venue.ping_interval_min_s)
-        step_s = min(_WATCH_S, interval_s)
+        step_s = min(_STEP_S, interval_s)
         heard_ns, quiet_s, ping_at = 0, 0.0, time.monotonic() + interval_s
         # Counting steps, not reading a clock, keeps a stall of this process from being blamed on
         # the venue.

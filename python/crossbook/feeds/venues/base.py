@@ -143,8 +143,8 @@ class Venue(ABC):
         return None
 
     @abstractmethod
-    def history_request(self, symbol: str, before_id: int | None) -> Request:
-        """The request for the trades just before `before_id`, or failing that the latest."""
+    def history_request(self, symbol: str, before_id: int | None, count: int) -> Request:
+        """The request for about `count` trades just before `before_id`, or else the latest."""
 
     @abstractmethod
     def trades(self, reply: Json) -> Iterable[Trade]:

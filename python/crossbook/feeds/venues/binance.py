@@ -22,7 +22,6 @@ from crossbook.feeds.venues.base import (
 _WHOLE_BOOK_DEPTHS = (5, 10, 20)
 _SNAPSHOT_WEIGHTS = {100: 5, 500: 25, 1000: 50, 5000: 250}
 _SNAPSHOT_DEPTH_DEFAULT = 100
-_PAGE = 1000
 
 
 class Binance(Venue):
@@ -84,12 +83,12 @@ class Binance(Venue):
         return int(limit[1]) if limit else _SNAPSHOT_DEPTH_DEFAULT
 
     @override
-    def history_request(self, symbol: str, before_id: int | None) -> Request:
-        query = f"symbol={quote(symbol)}&limit={_PAGE}"
+    def history_request(self, symbol: str, before_id: int | None, count: int) -> Request:
+        query = f"symbol={quote(symbol)}&limit={count}"
         if before_id is None:
             return Request(f"/api/v3/trades?{query}", weight=25)
         return Request(
-            f"/api/v3/historicalTrades?{query}&fromId={max(0, before_id - _PAGE)}", weight=25
+            f"/api/v3/historicalTrades?{query}&fromId={max(0, before_id - count)}", weight=25
         )
 
     @override

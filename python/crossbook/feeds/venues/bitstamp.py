@@ -73,7 +73,7 @@ class Bitstamp(Venue):
         return Request(f"/api/v2/order_book/{quote(symbol)}/")
 
     @override
-    def history_request(self, symbol: str, before_id: int | None) -> Request:
+    def history_request(self, symbol: str, before_id: int | None, count: int) -> Request:
         # There is no paging, but a longer period reaches further back.
         period = "hour" if before_id is None else "day"
         return Request(f"/api/v2/transactions/{quote(symbol)}/?time={period}")

@@ -62,8 +62,9 @@ class Bybit(Venue):
             yield {"op": action, "args": some}
 
     @override
-    def history_request(self, symbol: str, before_id: int | None) -> Request:
-        return Request(f"/v5/market/recent-trade?category=spot&symbol={quote(symbol)}&limit=60")
+    def history_request(self, symbol: str, before_id: int | None, count: int) -> Request:
+        query = f"category=spot&symbol={quote(symbol)}&limit={min(count, 60)}"
+        return Request(f"/v5/market/recent-trade?{query}")
 
     @override
     def trades(self, reply: Json) -> Iterable[Trade]:

@@ -67,10 +67,10 @@ class Coinbase(Venue):
             yield {"type": "subscribe", "product_ids": symbols, "channel": "heartbeats"}
 
     @override
-    def history_request(self, symbol: str, before_id: int | None) -> Request:
+    def history_request(self, symbol: str, before_id: int | None, count: int) -> Request:
         # Coinbase's "after" means further down a list that starts with the newest.
         cursor = "" if before_id is None else f"&after={before_id}"
-        return Request(f"/products/{quote(symbol)}/trades?limit=1000{cursor}")
+        return Request(f"/products/{quote(symbol)}/trades?limit={count}{cursor}")
 
     @override
     def trades(self, reply: Json) -> Iterable[Trade]:

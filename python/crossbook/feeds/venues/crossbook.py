@@ -56,9 +56,9 @@ class Crossbook(Venue):
                 yield {"action": action, "channel": channel, "pair": symbol}
 
     @override
-    def history_request(self, symbol: str, before_id: int | None) -> Request:
+    def history_request(self, symbol: str, before_id: int | None, count: int) -> Request:
         cursor = "" if before_id is None else f"&before={before_id}"
-        return Request(f"/v1/pairs/{quote(symbol)}/trades?limit=1000{cursor}")
+        return Request(f"/v1/pairs/{quote(symbol)}/trades?limit={count}{cursor}")
 
     @override
     def trades(self, reply: Json) -> Iterable[Trade]:

@@ -73,9 +73,9 @@ class Kraken(Venue):
             yield {"method": action, "params": {"channel": "trade", "symbol": symbols}}
 
     @override
-    def history_request(self, symbol: str, before_id: int | None) -> Request:
+    def history_request(self, symbol: str, before_id: int | None, count: int) -> Request:
         pair = "".join(_REST_NAMES.get(asset, asset) for asset in symbol.split("/"))
-        return Request(f"/0/public/Trades?pair={quote(pair)}&count=1000")
+        return Request(f"/0/public/Trades?pair={quote(pair)}&count={count}")
 
     @override
     def trades(self, reply: Json) -> Iterable[Trade]:

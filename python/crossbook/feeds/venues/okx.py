@@ -56,10 +56,10 @@ class Okx(Venue):
             yield {"op": action, "args": topics}
 
     @override
-    def history_request(self, symbol: str, before_id: int | None) -> Request:
+    def history_request(self, symbol: str, before_id: int | None, count: int) -> Request:
         if before_id is None:
-            return Request(f"/api/v5/market/trades?instId={quote(symbol)}&limit=500")
-        query = f"instId={quote(symbol)}&after={before_id}&limit=100"
+            return Request(f"/api/v5/market/trades?instId={quote(symbol)}&limit={min(count, 500)}")
+        query = f"instId={quote(symbol)}&after={before_id}&limit={min(count, 100)}"
         return Request(f"/api/v5/market/history-trades?{query}")
 
     @override
