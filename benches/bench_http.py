@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from benches.harness import compare, cpu_seconds, interleave, percentile
-from benches.http_rig import PAIR, Caller, encoded, engine_and_floor, order
+from benches.http_rig import PAIR, Caller, cpu_us, encoded, engine_and_floor, order
 from crossbook._core.exchange import Commands, State
 
 SIZES = (10_000, 100_000)
@@ -41,7 +41,7 @@ def time_route(label, engine, floor, calls, core=None):
     assert floor.call(*sample[0]) == reply
 
     def cost_us(server, requests):
-        return server.cpu_us(lambda: [server.call(*it) for it in requests], len(requests))
+        return cpu_us(server.service, lambda: [server.call(*it) for it in requests], len(requests))
 
     def own_work():
         # Keeping the results would add page faults to the floor.

@@ -7,7 +7,7 @@ import json
 from websockets.sync.client import connect
 
 from benches.harness import compare, interleave
-from benches.http_rig import PAIR, encoded, engine_and_floor, order
+from benches.http_rig import PAIR, cpu_us, encoded, engine_and_floor, order
 
 COMMITS = 100
 numbers = itertools.count()
@@ -43,7 +43,7 @@ def cost_us(server, clients, length):
         received = [[data(socket) for _ in range(COMMITS)] for socket in clients]
         assert all(messages == received[0] for messages in received)
 
-    return server.cpu_us(work, COMMITS)
+    return cpu_us(server.service, work, COMMITS)
 
 
 def time_channel(engine, floor, subscription, count, length):

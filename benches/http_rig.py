@@ -32,16 +32,17 @@ class Caller:
         assert b" 200 " in status, reply
         return reply
 
-    def cpu_us(self, work, count):
-        """The server's CPU time in `work()`, in all its threads, for each of `count`."""
-        tasks = Path(f"/proc/{self.service.process.pid}/task")
 
-        def spent_ns():
-            return sum(int(it.read_text().split()[0]) for it in tasks.glob("*/schedstat"))
+def cpu_us(service, work, count):
+    """The CPU time of `service` during `work()`, in all its threads, for each of `count`."""
+    tasks = Path(f"/proc/{service.process.pid}/task")
 
-        before = spent_ns()
-        work()
-        return (spent_ns() - before) / 1000 / count
+    def spent_ns():
+        return sum(int(it.read_text().split()[0]) for it in tasks.glob("*/schedstat"))
+
+    before = spent_ns()
+    work()
+    return (spent_ns() - before) / 1000 / count
 
 
 @contextlib.contextmanager
