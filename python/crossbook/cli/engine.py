@@ -6,6 +6,13 @@ from typing import Annotated
 import typer
 
 from crossbook.cli.options import Host, LogJson, TlsCert, TlsKey, Token, option, port
+from crossbook.engine.settings import (
+    DEFAULT_SHARD,
+    LEASE_MS,
+    SNAPSHOT_EVENTS,
+    STREAM_LENGTH,
+    EngineSettings,
+)
 
 app = typer.Typer()
 
@@ -84,14 +91,14 @@ def engine(
     public_token: _PublicToken = None,
     tls_cert: TlsCert = None,
     tls_key: TlsKey = None,
-    stream_length: _StreamLength = 200_000,
+    stream_length: _StreamLength = STREAM_LENGTH,
     retention: _Retention = None,
-    snapshot_events: _SnapshotEvents = 500_000,
+    snapshot_events: _SnapshotEvents = SNAPSHOT_EVENTS,
     journal: _Journal = None,
     min_replicas: MinReplicas = None,
     assume_durable: AssumeDurable = False,
-    lease_ms: _LeaseMs = 1250,
-    shard: Shard = "main",
+    lease_ms: _LeaseMs = LEASE_MS,
+    shard: Shard = DEFAULT_SHARD,
     advertise_url: _AdvertiseUrl = None,
     dashboard_trading: _DashboardTrading = False,
     log_json: LogJson = False,
@@ -102,7 +109,6 @@ def engine(
     from crossbook.engine.folder import data_folder
     from crossbook.engine.http.gateway import HttpSettings, serve_engine
     from crossbook.engine.service import Engine
-    from crossbook.engine.settings import EngineSettings
     from crossbook.runtime.durations import parse_duration_ns
     from crossbook.runtime.exposure import Exposure
     from crossbook.runtime.service import forever, run

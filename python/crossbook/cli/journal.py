@@ -3,18 +3,19 @@
 import enum
 import sys
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crossbook.cli.engine import AssumeDurable, Data, MinReplicas, Shard
-from crossbook.cli.options import option
+from crossbook.cli.options import grouped, option
+from crossbook.engine.settings import DEFAULT_SHARD, EngineSettings
 from crossbook.errors import CrossbookError
 
 if TYPE_CHECKING:
     from crossbook.engine.journal.interface import Journal
-    from crossbook.engine.settings import EngineSettings
 
 app = typer.Typer()
 journal_app = typer.Typer(
@@ -36,10 +37,21 @@ class Format(enum.StrEnum):
     JSONL = "jsonl"
 
 
+def _settings(
+    data: Data = None,
+    shard: Shard = DEFAULT_SHARD,
+    url: _Url = None,
+    min_replicas: MinReplicas = None,
+) -> EngineSettings:
+    from crossbook.engine.folder import data_folder
+
+    folder = data_folder(data, shard)
+    return EngineSettings(folder=folder, shard=shard, journal_url=url, min_replicas=min_replicas)
+
+
 @journal_app.command(epilog="Example: crossbook journal verify --data /var/lib/crossbook")
-def verify(
-    data: Data = None, shard: Shard = "main", url: _Url = None, min_replicas: MinReplicas = None
-) -> None:
+@grouped(settings=_settings)
+def verify(settings: EngineSettings) -> None:
     """Check every record and the snapshot, by matching every order again. The engine may run."""
     from crossbook.engine.tools import audit
 
@@ -51,38 +63,32 @@ def verify(
             f"{found.last_sequence}, {found.open_orders} open orders"
         )
 
-    _with_journal(_settings(data, shard, url, min_replicas), check)
+    _with_journal(settings, check)
 
 
 @journal_app.command(epilog="Example: crossbook journal export --format csv > trades.csv")
+@grouped(settings=_settings)
 def export(
-    data: Data = None,
-    shard: Shard = "main",
-    url: _Url = None,
-    min_replicas: MinReplicas = None,
+    settings: EngineSettings,
     format: Annotated[
         Format, option("--format", "Of the output.", case_sensitive=False)
     ] = Format.CSV,
     after: Annotated[
-        int | None, option("--after", "Only trades behind this sequence.", min=0, max=2**53)
+        int | None, option("--after", "Only trades after this sequence.", min=0, max=2**53)
     ] = None,
 ) -> None:
     """Print the trades. The engine may run."""
     from crossbook.engine.tools.export import write_csv, write_json_lines
 
     write = write_csv if format is Format.CSV else write_json_lines
-    _with_journal(
-        _settings(data, shard, url, min_replicas), lambda journal: write(journal, after, sys.stdout)
-    )
+    _with_journal(settings, lambda journal: write(journal, after, sys.stdout))
 
 
 @journal_app.command(epilog="Example: crossbook journal backup /backups/monday")
+@grouped(settings=_settings)
 def backup(
     folder: Annotated[Path, typer.Argument(help="A new data folder for the copy.")],
-    data: Data = None,
-    shard: Shard = "main",
-    url: _Url = None,
-    min_replicas: MinReplicas = None,
+    settings: EngineSettings,
 ) -> None:
     """Copy the journal and verify the copy. The engine may run. Restore with --data FOLDER."""
     from crossbook.engine.tools.backup import back_up
@@ -90,20 +96,19 @@ def backup(
     async def copy(journal: Journal) -> None:
         print(f"backed up to sequence {await back_up(journal, folder)} in {folder}")
 
-    _with_journal(_settings(data, shard, url, min_replicas), copy)
+    _with_journal(settings, copy)
 
 
 @journal_app.command(epilog="Example: crossbook journal rebuild --data /var/lib/crossbook")
-def rebuild(
-    data: Data = None, shard: Shard = "main", url: _Url = None, min_replicas: MinReplicas = None
-) -> None:
+@grouped(settings=_settings)
+def rebuild(settings: EngineSettings) -> None:
     """Make the snapshot and the index again from the records. The engine must be stopped."""
     from crossbook.engine.tools import audit
 
     async def remake(journal: Journal) -> None:
         print(f"rebuilt up to sequence {await audit.rebuild(journal)}")
 
-    _with_journal(_settings(data, shard, url, min_replicas), remake, write=True)
+    _with_journal(settings, remake, write=True)
 
 
 @journal_app.command(epilog="Example: crossbook journal move --to redis://localhost:6379")
@@ -115,7 +120,7 @@ def move(
         str | None, option("--from", "Move this Redis's journal into the folder.", metavar="URL")
     ] = None,
     data: Data = None,
-    shard: Shard = "main",
+    shard: Shard = DEFAULT_SHARD,
     min_replicas: MinReplicas = None,
     assume_durable: AssumeDurable = False,
 ) -> None:
@@ -127,30 +132,12 @@ def move(
 
     if bool(to) == bool(source):
         raise CrossbookError("give either --to URL or --from URL")
-    settings = _settings(data, shard, to or source, min_replicas, assume_durable=assume_durable)
+    settings = replace(
+        _settings(data, shard, to or source, min_replicas), assume_durable=assume_durable
+    )
     sequence = asyncio.run((move_to_redis if to else move_to_sqlite)(settings))
     how = f"with --journal {redact(to)}" if to else "without --journal"
     print(f"moved up to sequence {sequence}; start the engine {how}")
-
-
-def _settings(
-    data: Path | None,
-    shard: str,
-    url: str | None,
-    min_replicas: int | None,
-    *,
-    assume_durable: bool = False,
-) -> EngineSettings:
-    from crossbook.engine.folder import data_folder
-    from crossbook.engine.settings import EngineSettings
-
-    return EngineSettings(
-        folder=data_folder(data, shard),
-        shard=shard,
-        journal_url=url,
-        min_replicas=min_replicas,
-        assume_durable=assume_durable,
-    )
 
 
 def _with_journal(

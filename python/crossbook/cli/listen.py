@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from crossbook.cli.options import option
+from crossbook.cli.options import REDIS_URL, option
 
 app = typer.Typer()
 
@@ -22,9 +22,7 @@ class Topic(enum.StrEnum):
 @app.command(epilog="Example: crossbook listen trades --redis redis://localhost:6379")
 def listen(
     topic: Annotated[Topic, typer.Argument(case_sensitive=False, help="What to print.")],
-    redis: Annotated[
-        str, option("--redis", "The engine's Redis.", metavar="URL")
-    ] = "redis://localhost:6379",
+    redis: Annotated[str, option("--redis", "The engine's Redis.", metavar="URL")] = REDIS_URL,
 ) -> None:
     """Print what an engine publishes on a classic channel, one JSON message to a line."""
     from crossbook.engine.redis import names

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from crossbook.cli.options import option
+from crossbook.cli.options import REDIS_URL, option
 
 app = typer.Typer()
 shards_app = typer.Typer(
@@ -20,7 +20,7 @@ _Redis = Annotated[
 
 
 @shards_app.command("list", epilog="Example: crossbook shards list --redis redis://localhost:6379")
-def list_shards(redis: _Redis = "redis://localhost:6379") -> None:
+def list_shards(redis: _Redis = REDIS_URL) -> None:
     """Print each shard's name, whether it is serving, its count of pairs and its URL."""
     import asyncio
 
@@ -33,7 +33,7 @@ def list_shards(redis: _Redis = "redis://localhost:6379") -> None:
 @shards_app.command(epilog="Example: crossbook shards remove eu")
 def remove(
     name: Annotated[str, typer.Argument(help="A shard that is stopped for good.")],
-    redis: _Redis = "redis://localhost:6379",
+    redis: _Redis = REDIS_URL,
 ) -> None:
     """Free a shard's pairs, and leave its orders out of open sums. Its journal is not touched."""
     import asyncio
