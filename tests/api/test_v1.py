@@ -32,7 +32,7 @@ def test_a_trade_shows_in_every_read(engine, pair, base, ann, bob):
     assert (fill["price"], fill["buyer"]["order_id"]) == ("100.50", bid)
     depth = engine.get(f"/v1/pairs/{pair.lower()}/depth")
     assert (depth["bids"], depth["asks"]) == ([["100.50", "2.0"]], [])
-    assert depth["sequence"] == ask["sequence"]
+    assert depth["sequence"] == engine.get("/v1/shards")["sequence"] == ask["sequence"]
     assert engine.get(f"/v1/orders/{ask['order']['order_id']}")["order"] == ask["order"]
     assert engine.get(f"/v1/orders/{bid}")["order"]["open_quantity"] == "2.0"
     assert engine.get(f"/v1/users/{ann}/fills")["fills"] == [fill]

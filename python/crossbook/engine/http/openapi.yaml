@@ -128,7 +128,7 @@ paths:
           schema: {type: integer, minimum: 0, maximum: 30000, default: 0}
       responses:
         "200":
-          description: The events behind `after`. `sequence` is the newest in the journal.
+          description: The events past `after`. `sequence` is the newest in the journal.
           content:
             application/json:
               schema:
@@ -583,8 +583,9 @@ components:
         asks: *levels
     Shards:
       type: object
-      required: [shard, shards, pairs]
+      required: [sequence, shard, shards, pairs]
       properties:
+        sequence: *sequence
         shard: {type: string}
         shards:
           type: array

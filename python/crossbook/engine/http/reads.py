@@ -110,7 +110,9 @@ class ReadRoutes:
         return _reading(session.sequencer.sequence, b"events", events)
 
     async def _shards(self, request: Request) -> Response:
-        return JSONResponse(await self._engine.session.shards.describe())
+        session = self._engine.session
+        directory = await session.shards.describe()
+        return JSONResponse({"sequence": session.sequencer.sequence, **directory})
 
     async def _wait(self, sequencer: Sequencer, after: int, timeout_s: float) -> None:
         with contextlib.suppress(TimeoutError):
@@ -141,7 +143,7 @@ def _reading(sequence: int, name: bytes, value: bytes) -> Response:
 
 
 def _page(sequence: int, name: bytes, items: list[bytes], limit: int, *, cursor: str) -> Response:
-    """`items` has one more than `limit` if there is a next page, which starts behind `cursor`."""
+    """`items` has one more than `limit` if there is a next page, which `cursor` leads to."""
     last = json.loads(items[limit - 1])[cursor] if len(items) > limit else None
     fields = sequence, name, json_array(items[:limit]), json.dumps(last).encode()
     return json_response(b'{"sequence":%d,"%b":%b,"next":%b}' % fields)
