@@ -60,7 +60,9 @@ class BoundedProtocol(HttpToolsProtocol):
         super().__init__(**settings)
         self._lobby = lobby
         self._unfinished_size = 0
+        """Bytes received since the last whole head, or piece of a body."""
         self._running: RequestResponseCycle | None = None
+        """The request being answered. uvicorn's `cycle` is the newest, which may be queued."""
 
     @override
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -87,10 +89,12 @@ class BoundedProtocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._unfinished_size = 0
         self._lobby.leave(self.transport)
-        if len(self.pipeline) < PIPELINE_MAX:
-            super().on_headers_complete()
-        else:
+        if len(self.pipeline) >= PIPELINE_MAX:
             self.transport.abort()
+            return
+        super().on_headers_complete()
+        if not self.pipeline:
+            self._running = self.cycle
 
     @override
     def on_body(self, body: bytes) -> None:
@@ -99,11 +103,8 @@ class BoundedProtocol(HttpToolsProtocol):
 
     @override
     def on_response_complete(self) -> None:
-        if not self.pipeline and not self.transport.is_closing():
+        if self.pipeline:
+            self._running, _ = self.pipeline[-1]
+        elif not self.transport.is_closing():
             self._lobby.enter(self.transport)
         super().on_response_complete()
-
-    @override
-    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
-        self._running = cycle
-        super()._start_asgi_task(cycle, app)
