@@ -1,4 +1,4 @@
-"""Routing, with the guard before every route and the error shape behind it."""
+"""Routing, with the guard before every route, and one shape for whatever a route raises."""
 
 import logging
 import re

@@ -167,6 +167,7 @@ class ArchivedJournal(RedisJournal):
                 await asyncio.sleep(RETRY_S)
 
     async def _archive_once(self, previous: int) -> int:
+        """Takes the sequence of the snapshot that it saw last time, and returns the next one."""
         if (forgotten := await self.fact("forgotten")) > await self.archive.trimmed_through():
             await self.archive.trim(forgotten)
         if (latest := await self.snapshot_sequence()) > self.head.sequence:
@@ -174,7 +175,8 @@ class ArchivedJournal(RedisJournal):
         await self.archive.extend(self, latest)
         trimmed = await self.trimmed_from_redis()
         after, through = self.archive.last_span()
-        if self.is_leading and after <= trimmed < previous < latest <= through:
+        is_archived = after <= trimmed and latest <= through
+        if self.is_leading and is_archived and trimmed < previous < latest:
             # The records are about to go, so first see that what replaces them opens.
             await restore_snapshot(self)
             await self.trim_redis(previous)

@@ -19,7 +19,7 @@ class Source(Journal, Protocol):
     """A journal whose index can be listed."""
 
     def posting_rows(self, after: int, through: int) -> AsyncIterator[list[IndexRow]]:
-        """The postings filed behind `after` and up to `through`, a part at a time."""
+        """The postings filed past `after` and up to `through`, a part at a time."""
 
     def receipt_rows(self) -> AsyncIterator[list[IndexRow]]:
         """Every receipt, oldest first, a part at a time."""

@@ -31,6 +31,7 @@ class _Table:
             # In this order, a crash leaves nothing that `remove` cannot find.
             commands = [fenced("ZADD", self.by_age, *ages), fenced("HSET", self.values, *values)]
             if self.by_name:
+                # Redis ranges by name only among equal scores.
                 ages[::2] = [0] * len(part)
                 commands.append(fenced("ZADD", self.by_name, *ages))
             await self._server.calls(*commands)
@@ -45,6 +46,8 @@ class _Table:
         return bool(fields)
 
     async def scan(self, after: int, through: int) -> AsyncIterator[list[_Row]]:
+        """The rows of an age past `after` and up to `through`, oldest first, a part at a time."""
+        # `ties` counts the rows of age `low` that have been given already.
         low, ties = after + 1, 0
         while found := await self._server.call(
             "ZRANGEBYSCORE", self.by_age, low, through, "WITHSCORES", "LIMIT", ties, ROWS_AT_ONCE

@@ -48,8 +48,8 @@ class RedisStore:
         self._witness = Witness(settings.folder, settings.journal_url, settings.shard)
         self._owner = secrets.token_hex(8)
         self._has_connected = self._was_following = False
-        self._unbroken_to: str | None = None
-        """The latest of our holders, if no other engine has led since our last term."""
+        self._last_holder: str | None = None
+        """This engine's latest name on the lease, unless another has led since its last term."""
 
     def is_worth_waiting_for(self) -> bool:
         """See `Store`."""
@@ -64,11 +64,11 @@ class RedisStore:
         ):
             lease = Lease(journal.server.keys, self._owner, self._settings.lease_ms)
             state = await self._stand_by(journal, lease, seat)
-            is_resumed = lease.predecessor == self._unbroken_to
-            self._unbroken_to = lease.holder if is_resumed else None
+            is_resumed = lease.predecessor == self._last_holder
+            self._last_holder = lease.holder if is_resumed else None
             async with journal.server.holding(lease, seat.url):
                 await self._take_over(journal, state)
-                self._unbroken_to = lease.holder
+                self._last_holder = lease.holder
                 metrics.TERMS.inc()
                 metrics.LEADING.set_function(lease.is_valid)
                 snapshot_sequence = await journal.snapshot_sequence()
@@ -119,7 +119,7 @@ class RedisStore:
         """Follow the leader, and return with the lease."""
         state = await restore_snapshot(journal)
         # After an outage the last leader goes first: it knows best whether Redis has lost anything.
-        patient_until = time.monotonic() + lease.life_s * self._was_following
+        patient_until = time.monotonic() + (lease.life_s if self._was_following else 0)
         while True:
             await _follow(journal, state)
             if time.monotonic() >= patient_until:

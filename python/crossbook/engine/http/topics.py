@@ -42,7 +42,7 @@ class Topic(NamedTuple):
         return '{"type":"snapshot",' + state.depth(self.subject or "").decode()[1:]
 
     def events(self, records: list[Record], after: int) -> tuple[str | None, int]:
-        """The next message behind `after`, if there is one, and the sequence that it reaches."""
+        """The next message past `after`, if there is one, and the sequence that it reaches."""
         is_public = self.channel == "trades"
         user, pair = (None, self.subject) if is_public else (self.subject, None)
         events: list[tuple[int, bytes]] = []
@@ -65,7 +65,7 @@ class Follower(Protocol):
     """A client that has all of a topic so far."""
 
     def offer(self, topic: Topic, message: str, after: int) -> None:
-        """Take the message that comes behind the sequence `after`, or leave the topic."""
+        """Take the message that follows the sequence `after`, or leave the topic."""
 
 
 class Hub:
@@ -76,7 +76,7 @@ class Hub:
         self._book_sequences: dict[Topic, int] = {}
 
     def join(self, topic: Topic, follower: Follower, sequence: int) -> None:
-        """Offer all that is committed from now on, which is behind `sequence`."""
+        """Offer all that is committed from now on, which is past `sequence`."""
         self._followers.setdefault(topic, set()).add(follower)
         if topic.channel == "book":
             self._book_sequences.setdefault(topic, sequence)

@@ -177,7 +177,7 @@ class _Connection:
 
 
 def _parse(text: str | bytes) -> tuple[str, Topic, int | None]:
-    """The action, its topic, and the sequence to resume behind."""
+    """The action, its topic, and the sequence to resume after."""
     fields: Any = None
     with contextlib.suppress(ValueError, RecursionError):
         fields = json.loads(text)

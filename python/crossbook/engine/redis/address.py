@@ -59,7 +59,7 @@ class Address:
         for host in hosts:
             try:
                 async with asyncio.timeout(ASK_TIMEOUT_S):
-                    url = await self._follow(await self._ask_sentinel(host) or host, key)
+                    url = await self._find_master(await self._ask_sentinel(host) or host, key)
                 break
             except redis.FAILURES:
                 self._ask_last(host)
@@ -68,12 +68,12 @@ class Address:
         try:
             yield url
         except Exception:
-            # Its word may be out of date, as that of a sentinel which is cut off from the rest.
+            # This host may have named an old master, as a sentinel that is cut off does.
             self._ask_last(host)
             raise
 
     def _ask_last(self, host: str) -> None:
-        self._hosts.sort(key=host.__eq__)
+        self._hosts.sort(key=lambda it: it == host)
 
     async def _ask_sentinel(self, host: str) -> str | None:
         if not self.master_name:
@@ -85,7 +85,8 @@ class Address:
             raise ConnectionError(f"the sentinel at {host} knows no master {self.master_name}")
         return _host(b":".join(master).decode(), host)
 
-    async def _follow(self, host: str, key: str) -> str:
+    async def _find_master(self, host: str, key: str) -> str:
+        """The URL of `host`, or of the node of its cluster that it redirects `key` to."""
         url = self._url(self._login, host, self._path)
         async with connect(url) as link:
             facts = await info(link)

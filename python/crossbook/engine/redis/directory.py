@@ -13,7 +13,8 @@ from crossbook.engine.redis.address import info
 from crossbook.engine.redis.link import Command, Link, as_dict
 from crossbook.errors import CrossbookError
 
-# No shard can have this name.
+# Their hash tag keeps them on one server, and no shard can have it as a name.
+# Every script gets them as KEYS, in this order.
 SHARDS, PAIRS, RECEIPTS, REMOVED = _KEYS = tuple(
     "crossbook:{#directory}:" + name for name in ("shards", "pairs", "receipts", "removed")
 )
@@ -24,6 +25,8 @@ local function owner_of(pair)
     return owner and redis.call('HEXISTS', KEYS[1], owner) == 1 and owner
 end
 """
+# ARGV: origin, receipt, entry, a count N, N origins and entries of other shards in turn, and pairs.
+# It gives a pair that another shard owns, with that shard's entry, and then changes nothing.
 _LIST = f"""#!lua{_OWNER}
 local origin, entry, first_pair = ARGV[1], ARGV[3], 5 + tonumber(ARGV[4])
 for at = first_pair, #ARGV do

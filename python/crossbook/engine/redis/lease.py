@@ -19,6 +19,7 @@ if redis.call('GET', KEYS[1]) ~= ARGV[1] then return redis.error_reply('the leas
 """
 """Lua that stops a script unless the holder in ARGV[1] has the lease in KEYS[1]."""
 
+# KEYS: the fence, and the key that expires. ARGV: holder, URL, life in ms, and the owner's prefix.
 _TAKE = """#!lua flags=allow-oom
 local last, url = redis.call('GET', KEYS[1]) or '', redis.call('GET', KEYS[2])
 if url and string.sub(last, 1, #ARGV[4]) ~= ARGV[4] then return {0, url} end
@@ -36,7 +37,7 @@ return redis.call(unpack(command))
 
 
 class Lease:
-    """One spell of holding. The same `owner` need not wait, but fences out its earlier spells."""
+    """One holding of the lease. Its `owner` can start another at once, which ends this one."""
 
     def __init__(self, keys: Keys, owner: str, life_ms: int) -> None:
         self.key, self.holder = keys.lease, f"{owner}:{secrets.token_hex(4)}"

@@ -50,8 +50,10 @@ class RedisShards(Shards):
         self._questions: Questions | None = None
         self._entries: Entries = {}
         self._foreign: set[int] = set()
-        self._refuses = False
+        """The origins of the other shards."""
+        self._is_oldest = False
         self._is_informed = False
+        """Whether `_entries` is sure to hold every shard that owns a pair."""
         if self._note.exists():
             shards = read_note(self._note)["shards"]
             self._know({origin: Entry.parse(text) for origin, text in shards.items()})
@@ -70,7 +72,7 @@ class RedisShards(Shards):
 
     def sift(self, commands: Commands) -> None:
         """See `Shards`. The oldest shard refuses what belongs to none."""
-        if not self._refuses:
+        if not self._is_oldest:
             commands.discard({self._term.journal.origin}, keep=True)
         elif self._foreign:
             commands.discard(self._foreign)
@@ -221,13 +223,15 @@ class RedisShards(Shards):
                 await self._update(directory)
 
     def _needs_note(self) -> bool:
+        """A folder with no note is taken for the default shard's, with no other shard known."""
         return self._name != DEFAULT_SHARD or self._note.exists()
 
     def _know(self, entries: Entries) -> None:
         self._entries, self._is_informed = entries, True
         self._foreign = {int(origin, 16) for origin in entries if origin != self._origin}
+        # A shard whose time of joining has not been noted yet counts as the newest.
         oldest = min(entries, key=lambda it: (not entries[it].joined_us, entries[it]))
-        self._refuses = oldest == self._origin
+        self._is_oldest = oldest == self._origin
 
 
 def _unavailable(shard: str | None) -> UnavailableError:

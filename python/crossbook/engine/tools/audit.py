@@ -28,7 +28,7 @@ class Findings:
 async def verify(journal: Journal) -> Findings:
     """Check every checksum and link, and match every order again.
 
-    Once history has been trimmed, only the orders behind the snapshot can be matched again.
+    Once history has been trimmed, only the orders after the snapshot can be matched again.
     """
     snapshot = await restore_snapshot(journal)
     snapshot_sequence, trimmed = snapshot.sequence, await journal.trimmed_through()
