@@ -38,10 +38,11 @@ class Watcher:
         return message
 
     async def reach(self, sequence):
-        while (message := await self.read())["type"] != "heartbeat" or message[
-            "sequence"
-        ] < sequence:
+        while True:
+            message = await self.read()
             assert message["type"] != "error"
+            if message["type"] == "heartbeat" and message["sequence"] >= sequence:
+                return
 
     async def read(self):
         message = json.loads(await asyncio.wait_for(self.socket.recv(), 30))

@@ -7,7 +7,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import typer
@@ -17,9 +16,10 @@ from crossbook.cli import app
 from crossbook.client import Client
 from tests.support.engine import EngineProcess
 from tests.support.redis_server import RedisServer
+from tests.support.reference import ROOT
 from tests.support.waiting import wait_until
 
-DEPLOY = Path(__file__).parents[2] / "deploy"
+DEPLOY = ROOT / "deploy"
 UNIT = DEPLOY / "crossbook-engine.service"
 SECRETS = {"CROSSBOOK_TOKEN": "token", "REDIS_PASSWORD": "password"}
 

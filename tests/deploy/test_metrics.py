@@ -1,8 +1,8 @@
 import ast
 import re
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from tests.support.reference import ROOT
+
 KINDS = ("Counter", "Gauge", "Histogram", "Summary")
 
 

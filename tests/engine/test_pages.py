@@ -1,4 +1,4 @@
-"""The terminal sessions in the engine's pages, typed into a shell."""
+"""The examples in the docs that need an engine."""
 
 import os
 import re
@@ -8,15 +8,19 @@ import subprocess
 import pytest
 
 from tests.support.engine import EngineProcess
+from tests.support.pages import blocks, console_steps
 from tests.support.processes import CROSSBOOK
 from tests.support.reference import ROOT
 from tests.support.waiting import wait_until
 
 
-@pytest.mark.parametrize("page", ["running-a-market.md", "classic-protocol.md"])
+def aimed_at(engine, example):
+    return example.replace("localhost:3000", f"127.0.0.1:{engine.port}")
+
+
+@pytest.mark.parametrize("page", ["running-a-market", "classic-protocol", "http-api", "client"])
 def test_each_command_prints_what_the_page_shows(page, tmp_path, redis_server):
-    blocks = re.findall(r"^```console\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)
-    steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks), re.M)
+    steps = console_steps(ROOT / f"docs/{page}.md")
     assert steps
 
     with EngineProcess(tmp_path / "data", "--redis", redis_server.url) as engine:
@@ -26,16 +30,22 @@ def test_each_command_prints_what_the_page_shows(page, tmp_path, redis_server):
         """
 
         def type_in(command):
-            command = command.replace("localhost:3000", f"127.0.0.1:{engine.port}")
-            shell = ["bash", "-ec", setup + command]
+            shell = ["bash", "-ec", setup + aimed_at(engine, command)]
             return subprocess.check_output(shell, env=os.environ | environment, text=True)
 
-        for command, shown in steps:
-            pattern = re.escape(shown.strip()).replace("…", ".*")
+        for command, pattern in steps:
             if command.startswith("PAIR="):
                 environment["PAIR"] = type_in(f"{command}; printf %s $PAIR")
             elif command.startswith("curl"):
                 # A person types more slowly than the engine takes an order from Redis.
-                wait_until(lambda it=command, wanted=pattern: re.match(wanted, type_in(it)))
+                wait_until(lambda it=command, wanted=pattern: re.fullmatch(wanted, type_in(it)))
             else:
                 assert re.match(pattern, type_in(command)), command
+
+
+def test_the_clients_example_prints_what_its_comments_show(tmp_path, capsys):
+    [code] = blocks(ROOT / "docs/client.md", "python")
+
+    with EngineProcess(tmp_path) as engine:
+        exec(aimed_at(engine, code), {})
+        assert capsys.readouterr().out.splitlines() == re.findall(r"  # (.*)", code)

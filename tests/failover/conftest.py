@@ -1,9 +1,10 @@
 import pytest
 
+from tests.failover.layouts import QUICK_SYNC
 from tests.support.redis_server import DURABLE, RedisServer
 
 
 @pytest.fixture
 def durable(tmp_path):
-    with RedisServer(tmp_path / "redis", *DURABLE, "--repl-diskless-sync-delay", "0") as server:
+    with RedisServer(tmp_path / "redis", *DURABLE, *QUICK_SYNC) as server:
         yield server
