@@ -30,9 +30,12 @@ async def verify(journal: Journal) -> Findings:
 
     Once history has been trimmed, only the orders after the snapshot can be matched again.
     """
-    snapshot = await restore_snapshot(journal)
-    snapshot_sequence, trimmed = snapshot.sequence, await journal.trimmed_through()
-    state = snapshot if trimmed else State(journal.origin)
+    state = await restore_snapshot(journal)
+    snapshot_sequence, trimmed = state.sequence, await journal.trimmed_through()
+    # Only its bytes are kept, so that one state is in memory and not two.
+    snapshot = state.freeze().encode()
+    if not trimmed:
+        state = State(journal.origin)
     records, checksum, end = 0, None, trimmed
     async for record in scan(journal, trimmed):
         if checksum not in (None, record.previous_checksum):
@@ -48,7 +51,7 @@ async def verify(journal: Journal) -> Findings:
                 # Recovery makes the later ones again.
                 if end <= snapshot_sequence:
                     await _check_receipts(journal, receipts)
-        if end == snapshot_sequence and state.freeze().encode() != snapshot.freeze().encode():
+        if end == snapshot_sequence and state.freeze().encode() != snapshot:
             raise DamagedJournalError(
                 f"the snapshot at sequence {end} differs from the records before it; "
                 "run `crossbook journal rebuild`"
