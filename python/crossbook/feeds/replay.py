@@ -56,8 +56,9 @@ class Replay(Feeds):
         self._batches = itertools.chain([head], batches)
         self._now_ns = self._first_ns = head[0][0]
         self._tick_ns = self._first_ns - self._first_ns % TICK_NS + TICK_NS
-        for record in map(Record._make, head):
-            self._learn_listings(record)
+        for row in head:
+            if row[2] != "ws":
+                self._learn_listings(Record._make(row))
         for venue, symbol in named:
             listing = self._catalogues[venue.name].find(symbol) or symbols.guess(venue, symbol)
             if (venue.name, listing.symbol.upper()) not in self._markets:
