@@ -4,17 +4,24 @@ import asyncio
 import contextlib
 import gzip
 import json
+import random
 import tempfile
 import time
 from collections import defaultdict
+from decimal import Decimal
 from functools import partial
+from itertools import product
 from pathlib import Path
+from types import SimpleNamespace
 
 import uvloop
 from websockets.asyncio.client import connect
 
 from benches import frames
 from benches.harness import compare, cpu_seconds, interleave
+from crossbook.client import AsyncClient
+from crossbook.exchange import Limit
+from crossbook.exchange import Market as MarketOrder
 from crossbook.feeds import capture
 from crossbook.feeds.live.feeds import LiveFeeds
 from crossbook.feeds.market import Market
@@ -24,9 +31,12 @@ from crossbook.feeds.settings import FeedSettings
 from crossbook.feeds.stream import Stream
 from crossbook.runtime.service import background
 from crossbook.simulation import Firehose, Simulator
+from tests.support.engine import EngineProcess
 from tests.support.waiting import eventually
 
 EXCHANGES = ["binance", "bitstamp", "bybit", "coinbase", "kraken", "okx"]
+SIDES = ("buy", "sell")
+STEPS = 400
 
 
 @contextlib.asynccontextmanager
@@ -39,13 +49,48 @@ async def recording(venues, names, path, **channels):
         yield feeds
 
 
-async def record_exchanges(path):
+async def record_exchanges(path, levels):
+    """Each exchange's market, once its book is the true one."""
     names = [f"{venue}:ETH/BTC" for venue in EXCHANGES]
-    async with Simulator(names) as venues, recording(venues, names, path) as feeds:
-        for _ in range(400):
+    async with Simulator(names, levels=levels) as venues, recording(venues, names, path) as feeds:
+        for _ in range(STEPS):
             venues.step()
             await asyncio.sleep(0.001)
+        for market in feeds.markets:
+            truth = venues[market.venue].market("ETH/BTC")
+            await eventually(partial(shows, market, truth.bids(10), truth.asks(10)))
     return feeds.markets
+
+
+async def record_engine(path, levels):
+    """An engine's market, likewise. Each step moves five quotes, and every other one trades."""
+    rng = random.Random(levels)
+
+    def quote(side, distance):
+        price = 60_000 + (distance + 1) * (1 if side == "sell" else -1)
+        return Limit(side, "BTC-USD", side, price, f"{rng.uniform(0.1, 2):.4f}")
+
+    with EngineProcess(path.with_suffix("")) as engine:
+        addresses = SimpleNamespace(ws_urls={}, rest_urls={"crossbook": engine.url})
+        async with AsyncClient(engine.url) as client:
+            await client.add_pair("BTC", "USD", tick_size="0.01", lot_size="0.0001")
+            for side in SIDES:
+                await client.batch(quote(side, distance) for distance in range(levels))
+            async with recording(addresses, ["crossbook:BTC/USD"], path) as feeds:
+                for step in range(STEPS):
+                    orders = [quote(rng.choice(SIDES), rng.randrange(levels)) for _ in range(5)]
+                    taker = MarketOrder("taker", "BTC-USD", rng.choice(SIDES), "0.5")
+                    await client.batch(orders + [taker] * (step % 2))
+                depth = engine.get("/v1/pairs/BTC-USD/depth", levels=10)
+                await eventually(partial(shows, feeds.markets[0], depth["bids"], depth["asks"]))
+    return feeds.markets
+
+
+def shows(market, *sides):
+    def exact(sides):
+        return [[tuple(map(Decimal, level)) for level in side] for side in sides]
+
+    return exact(market.book.top(10)) == exact(sides)
 
 
 def decode(market, records):
@@ -75,15 +120,17 @@ def parse_only(records):
     return cpu_seconds(lambda: [json.loads(data) and None for _, _, data in records])
 
 
-def decoders(folder):
-    markets = uvloop.run(record_exchanges(folder / "all.jsonl.gz"))
-    by_venue = load_by_venue(folder / "all.jsonl.gz")
+def decoders(path, record_markets, levels):
+    """Twice the floor's cost is half its rate."""
+    markets = uvloop.run(record_markets(path, levels))
+    by_venue = load_by_venue(path)
     for market in markets:
         records = by_venue[market.venue]
         sides = interleave(partial(decode, market, records), partial(parse_only, records))
         mine, theirs = ([len(records) / seconds for seconds in side] for side in sides)
         size_kb = sum(len(data) for *_, data in records) / len(records) / 1000
-        compare(f"{market.venue} to a book, {size_kb:.1f} kB", mine, "json.loads", theirs, "/s")
+        label = f"{market.venue}, {levels:,} levels, {size_kb:.1f} kB"
+        compare(label, mine, "json.loads", theirs, "/s", at_least=0.5)
 
 
 async def record(hose, texts, path):
@@ -150,6 +197,8 @@ def record_and_replay(folder, count, levels):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        decoders(Path(folder))
+        for levels, record_markets in product((100, 1000), (record_exchanges, record_engine)):
+            path = Path(folder, f"{record_markets.__name__}-{levels}.gz")
+            decoders(path, record_markets, levels)
         for count, levels in (5000, 2), (50_000, 2), (5000, 42):
             record_and_replay(Path(folder), count, levels)

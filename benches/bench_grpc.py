@@ -16,31 +16,32 @@ from crossbook.rpc.generated.orderbook_pb2 import Summary
 from crossbook.runtime.service import background
 
 REPEATS = 3
-CALLS = 1000
+CALLS = 500
 # By the number of clients: frames, and frames a second.
-LOADS = {1: (1000, 500), 100: (60, 30)}
+LOADS = {1: (400, 500), 100: (30, 30)}
 
 
 def relayed(message, number):
     return message and number in map(json.loads(message)["data"].get, "ut")
 
 
-# The frames that drive each stream, and whether a message shows the frame with a given number.
+# By the frames that drive them, the streams, and whether a message shows the frame with a number.
 STREAMS = {
-    grpc_rig.CLASSIC: ("diffs", lambda m, n: Summary.FromString(m).bids[0].amount == n),
-    V1 + "StreamBook": ("diffs", lambda m, n: v1.Book.FromString(m).bids[0].size == str(n)),
-    V1 + "StreamTrades": (
-        "trades",
-        lambda m, n: str(n) in [trade.price for trade in v1.Trades.FromString(m).trades],
-    ),
-    V1 + "StreamVwap": (
-        "trades",
-        lambda m, n: Decimal(v1.Vwap.FromString(m).overall.vwap or 0) == n - Decimal("99.5"),
-    ),
-    V1 + "StreamCandles": (
-        "trades",
-        lambda m, n: str(n) in [candle.close for candle in v1.Candles.FromString(m).candles],
-    ),
+    "diffs": {
+        grpc_rig.CLASSIC: lambda m, n: Summary.FromString(m).bids[0].amount == n,
+        V1 + "StreamBook": lambda m, n: v1.Book.FromString(m).bids[0].size == str(n),
+    },
+    "trades": {
+        V1 + "StreamTrades": lambda m, n: (
+            str(n) in [it.price for it in v1.Trades.FromString(m).trades]
+        ),
+        V1 + "StreamVwap": lambda m, n: (
+            Decimal(v1.Vwap.FromString(m).overall.vwap or 0) == n - Decimal("99.5")
+        ),
+        V1 + "StreamCandles": lambda m, n: (
+            str(n) in [it.close for it in v1.Candles.FromString(m).candles]
+        ),
+    },
 }
 UNARY = {
     "GetBook": (v1.BookRequest(), lambda m: len(v1.Book.FromString(m).asks) == 10),
@@ -64,7 +65,9 @@ async def per_frame_us(rig, method, clients, kind, shows):
         return (rig.cpu_s() - start_s) / count / clients * 1e6
 
 
-async def per_call_us(rig, method, clients, request, is_right):
+async def per_call_us(rig, method, clients, message, is_right):
+    request = message.SerializeToString()
+
     async def client():
         async with rig.channel() as channel:
             call = channel.unary_unary(method)
@@ -77,10 +80,12 @@ async def per_call_us(rig, method, clients, request, is_right):
     return (rig.cpu_s() - start_s) / CALLS * 1e6
 
 
-async def side_by_side(label, ours, floor):
-    pairs = [(await ours(), await floor()) for _ in range(REPEATS)]
-    mine, theirs = zip(*pairs, strict=True)
-    compare(label, mine, "floor", theirs, " us", at_most=2)
+async def side_by_side(floor, measures):
+    """The floor takes a turn in each round, and serves all of that round's measures."""
+    rounds = [[await measure() for measure in (floor, *measures.values())] for _ in range(REPEATS)]
+    theirs, *ours = zip(*rounds, strict=True)
+    for label, mine in zip(measures, ours, strict=True):
+        compare(label, mine, "floor", theirs, " us", at_most=2)
 
 
 async def calls(rig, relay):
@@ -91,25 +96,32 @@ async def calls(rig, relay):
 
     await rig.send(rig.diffs(500)[1] + rig.trades(500)[1], 1000)
     async with background(keep_the_book_live()):
-        for (name, (message, is_right)), clients in product(UNARY.items(), LOADS):
-            request = message.SerializeToString()
+        for clients in LOADS:
             await side_by_side(
-                f"{name}, a call, {clients} client(s)",
-                partial(per_call_us, rig, V1 + name, clients, request, is_right),
-                partial(per_call_us, relay, "/Relay/Unary", clients, request, bool),
+                partial(per_call_us, relay, "/Relay/Unary", clients, v1.BookRequest(), bool),
+                {
+                    f"{name}, a call, {clients} client(s)": partial(
+                        per_call_us, rig, V1 + name, clients, *call
+                    )
+                    for name, call in UNARY.items()
+                },
             )
-    for (method, (kind, shows)), clients in product(STREAMS.items(), LOADS):
+    for (kind, streams), clients in product(STREAMS.items(), LOADS):
         await side_by_side(
-            f"{method.rpartition('/')[2]}, a frame, {clients} client(s)",
-            partial(per_frame_us, rig, method, clients, kind, shows),
             partial(per_frame_us, relay, "/Relay/Shared", clients, kind, relayed),
+            {
+                f"{method.rpartition('/')[2]}, a frame, {clients} client(s)": partial(
+                    per_frame_us, rig, method, clients, kind, shows
+                )
+                for method, shows in streams.items()
+            },
         )
 
 
 async def stalled_client(rig):
     """One client of 100 asks for deep books, and reads none of them."""
-    method, (kind, shows) = V1 + "StreamBook", STREAMS[V1 + "StreamBook"]
-    others = partial(per_frame_us, rig, method, 100, kind, shows)
+    method = V1 + "StreamBook"
+    others = partial(per_frame_us, rig, method, 100, "diffs", STREAMS["diffs"][method])
 
     async def others_beside_it():
         async with rig.channel(("grpc.http2.bdp_probe", 0)) as channel:
@@ -123,7 +135,7 @@ async def stalled_client(rig):
 
     growth = []
     await rig.send(rig.diffs(500)[1], 1000)
-    await side_by_side("StreamBook beside a stalled client", others_beside_it, others)
+    await side_by_side(others, {"StreamBook beside a stalled client": others_beside_it})
     report("growth over 10,000 unread books", max(0, *growth), "B")
 
 

@@ -45,6 +45,7 @@ def measure(label, workload, target):
 
 def main():
     measure("Binance diffs", frames.binance_diffs(5000, 42), 20)
+    measure("Binance diffs", frames.binance_diffs(500, 750), 20)
     measure("Binance diffs", frames.binance_diffs(30_000, 2), 10)
     measure("Bitstamp 100 levels", frames.bitstamp_books(1500), 20)
     if recorded := frames.recorded_binance("binance-btcusdt-2024", "BTC", "USDT"):

@@ -16,8 +16,6 @@ from crossbook.runtime.service import background
 from crossbook.simulation import Firehose
 from tests.support.waiting import eventually
 
-COUNT = 15_000
-
 
 async def ours(hose, texts):
     settings = FeedSettings(ws_urls=hose.ws_urls, rest_urls=hose.rest_urls)
@@ -43,10 +41,16 @@ def ccxt(hose, texts):
         return json.load(peer.stdout)
 
 
-def main():
-    *_, snapshot, texts = frames.binance_diffs(COUNT, 42)
+def measure(count, levels):
+    *_, snapshot, texts = frames.binance_diffs(count, levels)
     with Firehose("binance:BTC/USDT", rest={"/api/v3/depth": snapshot}) as hose:
         sides = interleave(lambda: uvloop.run(ours(hose, texts)), lambda: ccxt(hose, texts))
     assert all(run["top"] == sides[0][0]["top"] for side in sides for run in side)
-    mine, theirs = ([COUNT / run["seconds"] for run in side] for side in sides)
-    compare("Binance diffs, 1.4 kB", mine, "ccxt", theirs, "/s", at_least=8)
+    mine, theirs = ([count / run["seconds"] for run in side] for side in sides)
+    size_kb = sum(map(len, texts)) / count / 1000
+    compare(f"Binance diffs, {size_kb:.1f} kB", mine, "ccxt", theirs, "/s", at_least=8)
+
+
+def main():
+    measure(15_000, 42)
+    measure(1000, 750)

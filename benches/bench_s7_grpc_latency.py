@@ -2,16 +2,19 @@
 
 import json
 from bisect import bisect_left
+from collections import defaultdict
 
 import uvloop
 
 from benches import grpc_rig
 from benches.harness import REPEATS, compare, percentile
-from crossbook.rpc.generated.market_data_pb2 import Book
+from crossbook.rpc.generated.market_data_pb2 import Book, BookRequest
 from crossbook.rpc.generated.orderbook_pb2 import Summary
 
 RATE = 1000
 TURNS, FRAMES, WARM_UP = 8, 300, 20
+STREAM_BOOK = grpc_rig.V1 + "StreamBook"
+DEEP = BookRequest(depth=100).SerializeToString()
 
 
 def in_summary(message):
@@ -26,10 +29,10 @@ def in_frame(message):
     return json.loads(message)["data"]["u"] if message else 0
 
 
-async def latencies_ms(rig, method, number_in):
+async def latencies_ms(rig, method, number_in, request=b""):
     """For each frame of one turn, the time until the client has a message that includes it."""
     numbers, frames = rig.diffs(WARM_UP + FRAMES)
-    async with rig.clients(method, [b""]) as (arrivals,):
+    async with rig.clients(method, [request]) as (arrivals,):
         sent_ns = await rig.send(frames, RATE)
         await grpc_rig.until(lambda: number_in(arrivals[-1][1]) == numbers[-1])
     shown = [number_in(message) for _, message in arrivals]
@@ -42,11 +45,13 @@ async def latencies_ms(rig, method, number_in):
 
 async def one_round(ours, relay):
     """The servers take short turns, so that the machine's noise hits them alike."""
-    latencies = {"BookSummary": [], "StreamBook": [], "relay": []}
-    for _ in range(TURNS):
+    latencies = defaultdict(list)
+    for turn in range(TURNS):
         latencies["BookSummary"] += await latencies_ms(ours, grpc_rig.CLASSIC, in_summary)
-        latencies["StreamBook"] += await latencies_ms(ours, grpc_rig.V1 + "StreamBook", in_book)
+        latencies["StreamBook"] += await latencies_ms(ours, STREAM_BOOK, in_book)
         latencies["relay"] += await latencies_ms(relay, "/Relay/Direct", in_frame)
+        if turn == TURNS // 2:
+            latencies["deep"] += await latencies_ms(ours, STREAM_BOOK, in_book, DEEP)
     return latencies
 
 
@@ -58,9 +63,13 @@ async def measure(ours, relay):
 def main():
     with grpc_rig.aggregator() as ours, grpc_rig.relay() as relay:
         rounds = uvloop.run(measure(ours, relay))
+
+    def show(label, name, percent, target):
+        mine, floor = ([percentile(it[key], percent) for it in rounds] for key in (name, "relay"))
+        compare(f"{label}, p{percent}", mine, "relay", floor, " ms", at_most=target)
+
     for name in ("BookSummary", "StreamBook"):
         for percent, target in ((50, 1.25), (99, 1.25), (99.9, None)):
-            mine, floor = (
-                [percentile(it[key], percent) for it in rounds] for key in (name, "relay")
-            )
-            compare(f"{name}, p{percent}", mine, "relay", floor, " ms", at_most=target)
+            show(name, name, percent, target)
+    # The relay's messages stay small, so this has the target of any path against its floor.
+    show("StreamBook of 100 rows a side", "deep", 50, 2)

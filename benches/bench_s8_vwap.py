@@ -1,4 +1,4 @@
-"""S8: a Coinbase match frame to a new VWAP, in process"""
+"""S8: a Coinbase match frame to a new VWAP, in process."""
 
 import json
 import random

@@ -69,8 +69,8 @@ class Rig:
         return await loop.run_in_executor(self._sender, self.hose.send, frames, rate)
 
     def cpu_s(self):
-        """Of all the server's threads."""
-        return sum(self.process.cpu_times()[:2])
+        """Of all the server's threads, by Linux's clock for the process. /proc counts in 10 ms."""
+        return time.clock_gettime(~self.process.pid << 3 | 2)
 
     def channel(self, *options):
         """A connection of its own."""
