@@ -74,7 +74,13 @@ impl Router {
                 let outcome = route.book.get().tracker().apply(&update, now_ns);
                 match outcome {
                     Outcome::Unchanged => {}
-                    Outcome::Updated => tell_all(route.on_book.bind(py), ())?,
+                    Outcome::Updated => {
+                        route
+                            .on_book
+                            .bind(py)
+                            .iter()
+                            .try_for_each(|tell| tell.call0().map(drop))?;
+                    }
                     Outcome::Turned => return Ok(Some(("turned", route.market.clone_ref(py)))),
                 }
             }

@@ -68,13 +68,27 @@ impl<'a> Json<'a> {
             return Ok(());
         }
         loop {
-            let key = self.text()?;
-            self.expect(b':', &"a colon")?;
+            let key = self.key()?;
             field(self, key)?;
             if !self.take(b',') {
                 return self.expect(b'}', &"the end of an object");
             }
         }
+    }
+
+    /// A key and its colon.
+    #[inline(always)]
+    fn key(&mut self) -> Result<&'a [u8]> {
+        // Keys are short and recur, so the processor predicts a plain loop and reads on meanwhile.
+        if let Some([b'"', window @ ..]) = self.rest.first_chunk::<18>()
+            && let Some(end) = window[..16].iter().position(|&byte| matches!(byte, b'"' | b'\\'))
+            && window[end..end + 2] == *b"\":"
+        {
+            self.rest = &self.rest[end + 3..];
+            return Ok(&window[..end]);
+        }
+        let key = self.text()?;
+        self.expect(b':', &"a colon").map(|()| key)
     }
 
     /// Calls `item` at each element. It must read or skip it.
@@ -313,6 +327,18 @@ mod tests {
         let text = br#" { "note" : "a \"long\" one \\", "deep": [{"id": 1}], "id" : "42" }"#;
         let [mut id, absent] = Json::new(text).fields(["id", "absent"]).unwrap();
         assert_eq!((id.integer(), absent.exists()), (Ok(42), false));
+    }
+
+    #[test]
+    fn reads_keys_of_any_length_with_escapes_or_spaces() {
+        for length in 0..20 {
+            for (tail, colon) in [("", ":"), ("", " : "), (r#"\":"#, ":")] {
+                let key = "k".repeat(length) + tail;
+                let text = format!(r#"{{"{key}"{colon}7,"the rest of the frame":0}}"#);
+                let [mut value] = Json::new(text.as_bytes()).fields([&key]).unwrap();
+                assert_eq!(value.integer(), Ok(7), "{text}");
+            }
+        }
     }
 
     proptest::proptest! {
