@@ -3,15 +3,19 @@
 import os
 import re
 import sys
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crossbook.cli import feed_options as feed
-from crossbook.cli.options import Host, Json, LogJson, TlsCert, TlsKey, Token, option, port
+from crossbook.cli.options import Host, Json, LogJson, TlsCert, TlsKey, Token, grouped, option, port
 from crossbook.errors import CrossbookError
+
+if TYPE_CHECKING:
+    from crossbook.feeds.settings import FeedSettings
 
 app = typer.Typer()
 
@@ -28,6 +32,7 @@ Aliases = Annotated[
 
 
 @app.command(epilog="Example: crossbook aggregate binance:ethbtc bitstamp:ethbtc")
+@grouped(connection=feed.connection_settings)
 def aggregate(
     markets: Markets = None,
     grpc_port: Annotated[int, port("--grpc-port", "Port for gRPC.")] = 50051,
@@ -48,12 +53,9 @@ def aggregate(
     token: Token = None,
     tls_cert: TlsCert = None,
     tls_key: TlsKey = None,
-    on_feed_error: feed.OnFeedError = feed.FeedErrorPolicy.RECONNECT,
-    ping_interval_ms: feed.PingIntervalMs = 5000,
     feed_depth: feed.FeedDepth = 1000,
-    ws_url: feed.WsUrls = None,
-    rest_url: feed.RestUrls = None,
-    engine_token: feed.EngineToken = None,
+    *,
+    connection: FeedSettings,
     replay: feed.Replay = None,
     speed: feed.Speed = 1.0,
     log_json: LogJson = False,
@@ -73,16 +75,7 @@ def aggregate(
     settings = AggregatorSettings(
         depth=orderbook_depth, aliases=_aliases(alias), fees=_fees(fee), window=Span.parse(window)
     )
-    feed_settings = feed.feed_settings(
-        ws_url,
-        rest_url,
-        on_feed_error,
-        ping_interval_ms,
-        feed_depth=feed_depth,
-        engine_token=engine_token,
-        replay=replay,
-        speed=speed,
-    )
+    feed_settings = replace(connection, feed_depth=feed_depth, replay=replay, speed=speed)
 
     async def serve() -> None:
         aggregator = await Aggregator.open(markets or [], feed_settings, settings)

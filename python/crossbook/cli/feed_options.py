@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -48,22 +48,22 @@ Speed = Annotated[
 ]
 
 
-def feed_settings(
-    ws_urls: list[str] | None,
-    rest_urls: list[str] | None,
-    on_feed_error: FeedErrorPolicy,
-    ping_interval_ms: int,
-    **others: Any,
+def connection_settings(
+    ws_url: WsUrls = None,
+    rest_url: RestUrls = None,
+    engine_token: EngineToken = None,
+    ping_interval_ms: PingIntervalMs = 5000,
+    on_feed_error: OnFeedError = FeedErrorPolicy.RECONNECT,
 ) -> FeedSettings:
-    """The settings that these options describe. `others` are `FeedSettings` fields."""
+    """How to reach the venues. A command takes these options through `grouped`."""
     from crossbook.feeds.settings import FeedSettings
 
     return FeedSettings(
-        ws_urls=_by_venue("--ws-url", ws_urls),
-        rest_urls=_by_venue("--rest-url", rest_urls),
+        ws_urls=_by_venue("--ws-url", ws_url),
+        rest_urls=_by_venue("--rest-url", rest_url),
         exit_on_error=on_feed_error is FeedErrorPolicy.EXIT,
         ping_interval_s=ping_interval_ms / 1000,
-        **others,
+        engine_token=engine_token,
     )
 
 

@@ -1,13 +1,13 @@
 """`crossbook record` and `crossbook replay`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crossbook.cli import feed_options, options
-from crossbook.cli.feed_options import FeedErrorPolicy
-from crossbook.cli.options import option
+from crossbook.cli.options import grouped, option
 
 if TYPE_CHECKING:
     from crossbook.feeds.recorder import Recorder
@@ -17,6 +17,7 @@ app = typer.Typer()
 
 
 @app.command(epilog="Example: crossbook record binance:BTC/USDT okx:BTC/USDT --out btc.jsonl.gz")
+@grouped(connection=feed_options.connection_settings)
 def record(
     markets: Annotated[
         list[str], typer.Argument(metavar="VENUE:SYMBOL...", help="Such as kraken:ETH/BTC.")
@@ -33,11 +34,8 @@ def record(
     ] = None,
     seconds: Annotated[float | None, option("--seconds", "Stop after this long.", min=0)] = None,
     feed_depth: feed_options.FeedDepth = 1000,
-    ws_url: feed_options.WsUrls = None,
-    rest_url: feed_options.RestUrls = None,
-    engine_token: feed_options.EngineToken = None,
-    ping_interval_ms: feed_options.PingIntervalMs = 5000,
-    on_feed_error: feed_options.OnFeedError = FeedErrorPolicy.RECONNECT,
+    *,
+    connection: FeedSettings,
     log_json: options.LogJson = False,
 ) -> None:
     """Record venues' books and trades, as they were sent, until interrupted."""
@@ -45,14 +43,7 @@ def record(
     from crossbook.runtime import service
     from crossbook.runtime.durations import parse_duration_ns
 
-    settings = feed_options.feed_settings(
-        ws_url,
-        rest_url,
-        on_feed_error,
-        ping_interval_ms,
-        feed_depth=feed_depth,
-        engine_token=engine_token,
-    )
+    settings = replace(connection, feed_depth=feed_depth)
     recorder = Recorder(
         out,
         rotate_bytes=int(rotate_mb * 1e6) if rotate_mb else None,

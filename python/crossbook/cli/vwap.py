@@ -1,13 +1,16 @@
 """`crossbook vwap`."""
 
 import contextlib
-from typing import Annotated
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crossbook.cli import feed_options
-from crossbook.cli.feed_options import FeedErrorPolicy
-from crossbook.cli.options import Host, Json, LogJson, TlsCert, TlsKey, Token, option, port
+from crossbook.cli.options import Host, Json, LogJson, TlsCert, TlsKey, Token, grouped, option, port
+
+if TYPE_CHECKING:
+    from crossbook.feeds.settings import FeedSettings
 
 DEFAULT_MARKETS = ["BTC-USD", "ETH-USD", "ETH-BTC"]
 
@@ -15,6 +18,7 @@ app = typer.Typer()
 
 
 @app.command(epilog="Example: crossbook vwap BTC-USD kraken:BTC/USD --window 5m")
+@grouped(connection=feed_options.connection_settings)
 def vwap(
     markets: Annotated[
         list[str] | None,
@@ -37,11 +41,8 @@ def vwap(
     ] = "crossbook:vwap",
     replay: feed_options.Replay = None,
     speed: feed_options.Speed = 0.0,
-    ws_url: feed_options.WsUrls = None,
-    rest_url: feed_options.RestUrls = None,
-    engine_token: feed_options.EngineToken = None,
-    on_feed_error: feed_options.OnFeedError = FeedErrorPolicy.RECONNECT,
-    ping_interval_ms: feed_options.PingIntervalMs = 5000,
+    *,
+    connection: FeedSettings,
     http_port: Annotated[
         int | None, port("--http-port", "Serve /metrics, /healthz and /readyz on this port.")
     ] = None,
@@ -64,15 +65,7 @@ def vwap(
         name if ":" in name else f"{DEFAULT_VENUE}:{name}"
         for name in markets or ([] if replay else DEFAULT_MARKETS)
     ]
-    settings = feed_options.feed_settings(
-        ws_url,
-        rest_url,
-        on_feed_error,
-        ping_interval_ms,
-        replay=replay,
-        speed=speed,
-        engine_token=engine_token,
-    )
+    settings = replace(connection, replay=replay, speed=speed)
 
     async def main() -> None:
         store = None
