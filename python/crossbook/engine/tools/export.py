@@ -1,17 +1,48 @@
 """The trades of a journal, as a table."""
 
 import csv
-import json
 from collections.abc import AsyncIterator
 from typing import TextIO
+
+import msgspec
 
 from crossbook.engine.errors import TrimmedError
 from crossbook.engine.journal.interface import Journal, scan
 from crossbook.runtime.spreadsheets import as_text
 
-_OWN = ("sequence", "time", "pair", "price", "quantity", "amount", "taker_side")
-_PARTY = ("user_id", "order_id", "client_order_id")
-COLUMNS = (*_OWN, *(f"{party}_{name}" for party in ("buyer", "seller") for name in _PARTY))
+
+class _Party(msgspec.Struct):
+    user_id: str
+    order_id: str
+    client_order_id: str = ""
+
+    def cells(self) -> tuple[str, ...]:
+        return as_text(self.user_id), self.order_id, as_text(self.client_order_id)
+
+
+class _Trade(msgspec.Struct):
+    """The fields of a trade that have a column. Its numbers stay as the core spelt them."""
+
+    sequence: int
+    time: str
+    pair: str
+    price: str
+    quantity: str
+    amount: str
+    taker_side: str
+    buyer: _Party
+    seller: _Party
+
+    def cells(self) -> tuple[object, ...]:
+        terms = self.price, self.quantity, self.amount, self.taker_side
+        parties = self.buyer.cells() + self.seller.cells()
+        return self.sequence, self.time, as_text(self.pair), *terms, *parties
+
+
+COLUMNS = (
+    *_Trade.__struct_fields__[:-2],
+    *(f"{party}_{name}" for party in ("buyer", "seller") for name in _Party.__struct_fields__),
+)
 
 
 async def write_json_lines(journal: Journal, after: int | None, out: TextIO) -> None:
@@ -25,16 +56,7 @@ async def write_csv(journal: Journal, after: int | None, out: TextIO) -> None:
     table = csv.writer(out, lineterminator="\n")
     table.writerow(COLUMNS)
     async for trades in _trades(journal, after):
-        for trade in json.loads(b"[%b]" % b",".join(trades)):
-            trade["pair"] = as_text(trade["pair"])
-            row = [trade[name] for name in _OWN]
-            for party in (trade["buyer"], trade["seller"]):
-                row += (
-                    as_text(party["user_id"]),
-                    party["order_id"],
-                    as_text(party.get("client_order_id", "")),
-                )
-            table.writerow(row)
+        table.writerows(msgspec.json.decode(trade, type=_Trade).cells() for trade in trades)
 
 
 async def _trades(journal: Journal, after: int | None) -> AsyncIterator[list[bytes]]:
