@@ -127,13 +127,14 @@ async def test_it_follows_a_standby_to_the_leader_and_back(tmp_path):
         assert [pair.pair for pair in await client.pairs()] == ["BTC-USD"]
 
 
-async def test_another_service_is_not_taken_for_an_engine(tmp_path):
+@pytest.mark.parametrize("status", [200, 404])
+async def test_another_service_is_not_taken_for_an_engine(tmp_path, status):
     async def foreign(request):
-        return json_response(b'{"error": {"message": "Not Found"}}', 404)
+        return json_response(b'{"error": {"message": "Not Found"}}', status)
 
     async with (
         in_process(tmp_path, Route("GET", "/v1/pairs", foreign)) as local,
-        AsyncClient(local.url) as client,
+        AsyncClient(local.url, retry_s=0) as client,
     ):
         with pytest.raises(UnreachableError, match="not an engine"):
             await client.pairs()

@@ -163,7 +163,8 @@ def test_models_are_values(exchange):
     with pytest.raises(FrozenInstanceError):
         report.order.price = 2
     assert (
-        read_event({"event": "new_kind", "sequence": 7, "time": "2030-01-01T00:00Z"}).sequence == 7
+        read_event({"event": "new_kind", "sequence": 7, "time": "2030-01-01T00:00:00Z"}).sequence
+        == 7
     )
 
 

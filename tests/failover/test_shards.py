@@ -137,6 +137,11 @@ def test_the_client_routes_sums_and_follows_a_failover(tmp_path, durable):
         assert client.open_sums("ann") == {"USD": Decimal("10.25")}
         assert [it.pair for it in client.open_orders("ann")] == ["ETH-USD", "BTC-USD"]
         assert client.cancel(first.order_id).order.status == "cancelled"
+        with pytest.raises(TypeError, match="price must be"):
+            client.batch(
+                [Limit("bob", "ETH-USD", "buy", 1, 1), Limit("bob", "BTC-USD", "buy", 0.5, 1)]
+            )
+        assert client.open_orders("bob") == []
         pairs = ["ETH-USD", "BTC-USD", "NO-PAIR"]
         *placed, refused, count = client.batch(
             [*(Limit("bob", pair, "buy", 1, 1) for pair in pairs), CancelAll("bob")]

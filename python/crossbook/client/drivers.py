@@ -28,7 +28,7 @@ class Client(Operations):
         return self._drive(self._send(command))
 
     def events(self, after: int = 0, *, follow: bool = True) -> Iterator[Event]:
-        """Every event behind the sequence `after`, in order, each once.
+        """Every event past the sequence `after`, in order, each once.
 
         It waits for more, also through restarts and failovers, unless `follow` is false.
         """

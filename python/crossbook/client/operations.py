@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, cast
 from urllib.parse import quote
 
+from crossbook.client import replies
 from crossbook.client.errors import UnreachableError
-from crossbook.client.link import Call, Link, Plan
+from crossbook.client.link import Call, Link, Plan, Policy
+from crossbook.exchange.answers import Answer
 from crossbook.exchange.commands import Command, Outcome, TradingCommand
-from crossbook.exchange.events import Event, PublicTrade, Trade, read_event
+from crossbook.exchange.events import Event, PublicTrade, Trade, decode_event
 from crossbook.exchange.models import Depth, OpenSums, Order, Pair
-from crossbook.exchange.reading import Json
 from crossbook.exchange.trading import Method, Trading
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ def operation[**P, Result](plan: Callable[Concatenate[Any, P], Plan[Result]]) ->
 
 
 class Operations(Trading):
-    """What `Client` and `AsyncClient` share."""
+    """What `Client` and `AsyncClient` share. `Sharded` overrides the private plans."""
 
     def __init__(
         self,
@@ -62,8 +63,8 @@ class Operations(Trading):
         One try has `timeout_s`, and a call is tried again for `retry_s`. `tls` says which
         certificates to trust, if not the system's.
         """
-        urls = [url] if isinstance(url, str) else url
-        self._link = Link(urls, token, timeout_s=timeout_s, retry_s=retry_s)
+        urls = [url] if isinstance(url, str) else list(url)
+        self._aim(urls, Policy(token, timeout_s, retry_s))
         self._open(tls)
 
     def __repr__(self) -> str:
@@ -72,113 +73,123 @@ class Operations(Trading):
     @operation
     def batch(self, commands: Iterable[TradingCommand]) -> Plan[list[Outcome]]:
         """Run up to 1,000 commands together. A refusal is given in its place, not raised."""
-        commands = list(commands)
-        # One system call makes all the ids.
-        new_ids = os.urandom(ID_BYTES * len(commands)).hex(" ", ID_BYTES).split()
-        sent = list(map(with_id, commands, new_ids, strict=True))
-        body = [command.to_json() for command in sent]
-        answers = yield from self._call(Call("POST", "/v1/batch", body=body, commands=sent))
-        return [command.outcome(answer) for command, answer in zip(sent, answers, strict=True)]
+        return self._batch(list(commands))
 
     @operation
     def pairs(self) -> Plan[list[Pair]]:
         """Every pair, in order of name."""
-        pairs = yield from self._all(Call("GET", "/v1/pairs"), "pairs")
-        return [Pair.from_json(pair) for pair in pairs]
+        return self._pairs()
 
     @operation
     def pair(self, name: str) -> Plan[Pair]:
         """One pair, by a name such as `BTC-USD`."""
-        answer = yield from self._call(Call("GET", f"/v1/pairs/{segment(name)}", pair=name))
-        return Pair.from_json(answer["pair"])
+        call = Call("GET", f"/v1/pairs/{_segment(name)}", replies.OnePair, pair=name)
+        return (yield from self._call(call)).pair
 
     @operation
     def depth(self, pair: str, levels: int = 100) -> Plan[Depth]:
         """The best `levels` of each side of a book."""
-        call = Call("GET", f"/v1/pairs/{segment(pair)}/depth", {"levels": levels}, pair=pair)
-        return Depth.from_json((yield from self._call(call)))
+        path = f"/v1/pairs/{_segment(pair)}/depth"
+        return self._call(Call("GET", path, Depth, {"levels": levels}, pair=pair))
 
     @operation
     def trades(
         self, pair: str, *, before: int | None = None, limit: int = 100
     ) -> Plan[list[PublicTrade]]:
         """A pair's last trades below the sequence `before`, newest first."""
-        path, query = f"/v1/pairs/{segment(pair)}/trades", {"before": before, "limit": limit}
-        answer = yield from self._call(Call("GET", path, query, pair=pair))
-        return [PublicTrade.from_json(trade) for trade in answer["trades"]]
+        path, query = f"/v1/pairs/{_segment(pair)}/trades", {"before": before, "limit": limit}
+        return (yield from self._call(Call("GET", path, replies.Trades, query, pair=pair))).trades
 
     @operation
     def order(self, order_id: str, *, user_id: str | None = None) -> Plan[Order]:
         """One order, open or done. With a `user_id`, only if it is that user's."""
-        path, query = f"/v1/orders/{segment(order_id)}", {"user_id": user_id}
-        answer = yield from self._call(Call("GET", path, query, order_id=order_id))
-        return Order.from_json(answer["order"])
+        path, query = f"/v1/orders/{_segment(order_id)}", {"user_id": user_id}
+        call = Call("GET", path, replies.OneOrder, query, order_id=order_id)
+        return (yield from self._call(call)).order
 
     @operation
     def open_orders(self, user_id: str, pair: str | None = None) -> Plan[list[Order]]:
         """A user's open orders, oldest first."""
-        call = Call("GET", f"/v1/users/{segment(user_id)}/orders", {"pair": pair}, pair=pair)
-        orders = yield from self._all(call, "orders")
-        return [Order.from_json(order) for order in orders]
+        return self._open_orders(user_id, pair)
 
     @operation
     def fills(
         self, user_id: str, *, before: int | None = None, limit: int = 100
     ) -> Plan[list[Trade]]:
         """A user's last trades below the sequence `before`, newest first."""
-        path, query = f"/v1/users/{segment(user_id)}/fills", {"before": before, "limit": limit}
-        answer = yield from self._call(Call("GET", path, query))
-        return [Trade.from_json(trade) for trade in answer["fills"]]
+        path, query = f"/v1/users/{_segment(user_id)}/fills", {"before": before, "limit": limit}
+        return (yield from self._call(Call("GET", path, replies.Fills, query))).fills
 
     @operation
     def open_sums(self, user_id: str) -> Plan[OpenSums]:
         """What a user's open orders reserve, hidden and untriggered ones included."""
-        answer = yield from self._call(Call("GET", f"/v1/users/{segment(user_id)}/open_sums"))
-        return OpenSums(answer["sequence"], answer["open_sums"])
+        return self._open_sums(user_id)
+
+    def _batch(self, commands: list[TradingCommand]) -> Plan[list[Outcome]]:
+        sent = with_ids(commands)
+        body = [command.to_json() for command in sent]
+        call = Call("POST", "/v1/batch", list[Answer], body=body, commands=sent)
+        answers = yield from self._call(call)
+        return [command.outcome(answer) for command, answer in zip(sent, answers, strict=True)]
+
+    def _pairs(self) -> Plan[list[Pair]]:
+        return self._every_page(Call("GET", "/v1/pairs", replies.PairsPage))
+
+    def _open_orders(self, user_id: str, pair: str | None) -> Plan[list[Order]]:
+        path = f"/v1/users/{_segment(user_id)}/orders"
+        return self._every_page(Call("GET", path, replies.OrdersPage, {"pair": pair}, pair=pair))
+
+    def _open_sums(self, user_id: str) -> Plan[OpenSums]:
+        path = f"/v1/users/{_segment(user_id)}/open_sums"
+        sums = yield from self._call(Call("GET", path, replies.Sums))
+        return OpenSums(sums.sequence, sums.open_sums)
 
     def _send[Result](self, command: Command[Result]) -> Plan[Result]:
-        command = with_id(command)
+        [command] = with_ids([command])
         fields = command.to_json()
         method, path = _ROUTES[fields.pop("action")]
-        call = Call(method, path, commands=[command])
+        call = Call(method, path, Answer, commands=[command])
         call.pair, call.order_id = fields.get("pair"), fields.get("order_id")
         if name := path.partition("{")[2][:-1]:
-            call.path = path.format_map({name: segment(fields.pop(name))})
+            call.path = path.format_map({name: _segment(fields.pop(name))})
         if method == "DELETE":
             call.query = fields  # Some proxies drop the body of a DELETE.
         else:
             call.body = fields
-        # A refusal has been raised.
+        # The link raises a refusal, so this is a result.
         return cast("Result", command.outcome((yield from self._call(call))))
 
     def _next_events(self, after: int, follow: bool) -> Plan[list[Event]]:
-        """The events behind `after`. With `follow`, it waits for some, through any outage."""
+        """The events past `after`. With `follow`, it waits for some, through any outage."""
         wait_s = EVENTS_WAIT_S if follow else 0
-        call = Call("GET", "/v1/events", {"after": after, "wait_ms": 1000 * wait_s}, wait_s=wait_s)
+        query = {"after": after, "wait_ms": 1000 * wait_s}
+        call = Call("GET", "/v1/events", replies.Events, query, wait_s=wait_s)
         while True:
             try:
-                events = (yield from self._call(call))["events"]
+                events = (yield from self._call(call)).events
             except UnreachableError as error:
                 if not follow:
                     raise
-                log.warning("still waiting for the events behind %d: %s", after, error)
+                log.warning("still waiting for the events after %d: %s", after, error)
                 yield 1.0
             else:
                 if events or not follow:
-                    return [read_event(event) for event in events]
+                    return [decode_event(event) for event in events]
 
-    def _all(self, call: Call, name: str) -> Plan[list[Json]]:
-        """The items of every page."""
-        items: list[Json] = []
+    def _every_page(self, call: Call[Any]) -> Plan[list[Any]]:
+        items = []
         after = None
         while True:
             query = {**call.query, "after": after, "limit": PAGE_LENGTH}
             page = yield from self._call(copy.replace(call, query=query))
-            items += page[name]
-            if (after := page["next"]) is None:
+            items += page.items
+            if (after := page.next) is None:
                 return items
 
-    def _call(self, call: Call) -> Plan[Any]:
+    def _aim(self, urls: list[str], policy: Policy) -> None:
+        self._link = Link(urls, policy)
+
+    def _call[Reply](self, call: Call[Reply]) -> Plan[Reply]:
         return self._link.call(call)
 
     def _open(self, tls: ssl.SSLContext | None) -> None:
@@ -188,15 +199,21 @@ class Operations(Trading):
         raise NotImplementedError
 
 
-def with_id[C: Command[Any]](command: C, new_id: str | None = None) -> C:
-    """`command`, or a copy with a new id if it takes one and has none."""
+def with_ids[C: Command[Any]](commands: list[C]) -> list[C]:
+    """`commands`, with a copy under a new id in place of each that takes one and has none."""
+    # One system call makes all the ids.
+    new_ids = os.urandom(ID_BYTES * len(commands)).hex(" ", ID_BYTES).split()
+    return list(map(_with_id, commands, new_ids, strict=True))
+
+
+def _with_id[C: Command[Any]](command: C, new_id: str) -> C:
     if (name := command.id_field) and getattr(command, name) is None:
         # Several times quicker than `copy`, which a batch would feel.
         fields, command = vars(command), object.__new__(type(command))
-        command.__dict__ = fields | {name: new_id or os.urandom(ID_BYTES).hex()}
+        command.__dict__ = fields | {name: new_id}
     return command
 
 
-def segment(text: str) -> str:
+def _segment(text: str) -> str:
     """`text` as one part of a path. Bare dots would move up the path."""
     return quote(text, safe="").replace(".", "%2E")

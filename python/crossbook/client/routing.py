@@ -1,39 +1,27 @@
 """A client's copy of the directory of shards, and a link to each one."""
 
+import copy
 from collections import Counter
-from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
 
 from crossbook.client.errors import UnreachableError
-from crossbook.client.link import Call, Link, Plan
+from crossbook.client.link import Call, Link, Plan, Policy, keeps_tls
+from crossbook.client.replies import Directory
 from crossbook.errors import CrossbookError
 
 ADDRESSES_MAX = 8
 """How many of a shard's past leaders are kept, as the likely next ones."""
 
 
-class ShardLink(Link):
-    """A link whose addresses can change, also during a call."""
-
-    def adopt(self, other: Link) -> None:
-        """Go on with the addresses of `other`."""
-        self._addresses = self._known = other._addresses
-        self.address = other.address
-
-
-type LinkMaker = Callable[[list[str], bool], ShardLink]
-"""From addresses, and whether to retry, to a link."""
-
-
 class Router:
-    """Read when it lacks a pair or a shard, or when a shard stops answering."""
+    """It reads the directory when it lacks a pair or a shard, or when a shard stops answering."""
 
-    def __init__(self, addresses: list[str], make_link: LinkMaker) -> None:
+    def __init__(self, addresses: list[str], policy: Policy) -> None:
         self.names: list[str] = []
         """Of the shards, oldest first."""
-        self._seeds, self._make_link = addresses, make_link
+        self._seeds, self._policy = addresses, policy
         self._addresses: dict[str, list[str]] = {}
-        self._links: dict[str, ShardLink] = {}
+        self._links: dict[str, Link] = {}
         self._owners: dict[str, str] = {}
         self._origins: dict[str, str] = {}
         self._source = addresses[0]
@@ -41,17 +29,15 @@ class Router:
     def refresh(self, *, retry: bool = True) -> Plan[None]:
         """Read the directory, from any engine that answers."""
         learnt = [address for addresses in self._addresses.values() for address in addresses]
-        link = self._make_link(list(dict.fromkeys([self._source, *learnt, *self._seeds])), retry)
-        directory = yield from link.call(Call("GET", "/v1/shards"))
+        policy = self._policy if retry else copy.replace(self._policy, retry_s=0)
+        link = Link(dict.fromkeys([self._source, *learnt, *self._seeds]), policy)
+        directory = yield from link.call(Call("GET", "/v1/shards", Directory))
         self._source = link.address
-        for shard in directory["shards"]:
-            # The token must not leave TLS on the directory's word.
-            urls = [url for url in shard["urls"] if url.startswith(("https://", link.address[:5]))]
-            self._learn(
-                shard["name"], [link.address] if shard["name"] == directory["shard"] else urls
-            )
-        self._owners = directory["pairs"]
-        self._origins = {shard["origin"]: shard["name"] for shard in directory["shards"]}
+        for shard in directory.shards:
+            urls = [url for url in shard.urls if keeps_tls(link.address, url)]
+            self._learn(shard.name, [link.address] if shard.name == directory.shard else urls)
+        self._owners = directory.pairs
+        self._origins = {shard.origin: shard.name for shard in directory.shards}
         self.names = list(self._origins.values())
 
     def owner(self, pair: str | None, order_id: str | None) -> Plan[str | None]:
@@ -64,7 +50,7 @@ class Router:
         """The shard with the fewest pairs."""
         return min(self.names, key=Counter(self._owners.values()).__getitem__)
 
-    def call(self, name: str, call: Call) -> Plan[Any]:
+    def call[Reply](self, name: str, call: Call[Reply]) -> Plan[Reply]:
         """`Link.call` on a shard, which looks for a new leader whenever it has to pause."""
         if name not in self._links:
             yield from self.refresh()
@@ -77,13 +63,12 @@ class Router:
             try:
                 step = plan.send(reply)
             except StopIteration as end:
-                return end.value
+                result: Reply = end.value
+                return result
             reply = yield step
             if isinstance(step, float):
-                try:
+                with suppress(UnreachableError):
                     yield from self.refresh(retry=False)
-                except UnreachableError:
-                    continue
 
     def _look_up(self, pair: str | None, order_id: str | None) -> str | None:
         if pair is not None:
@@ -96,5 +81,7 @@ class Router:
         if addresses == known:
             return
         self._addresses[name] = addresses
-        link = self._make_link(addresses, True)
-        self._links.setdefault(name, link).adopt(link)
+        if link := self._links.get(name):
+            link.use(addresses)
+        else:
+            self._links[name] = Link(addresses, self._policy)

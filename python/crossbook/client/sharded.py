@@ -2,17 +2,16 @@
 
 import copy
 import decimal
-import ssl
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, Self, cast
 
 from crossbook.client.drivers import AsyncClient, Client
 from crossbook.client.errors import OutcomeUnknownError
-from crossbook.client.link import Call, Plan
-from crossbook.client.operations import DEFAULT_URL, Operations, operation, with_id
-from crossbook.client.routing import Router, ShardLink
+from crossbook.client.link import Call, Plan, Policy
+from crossbook.client.operations import Operations, operation, with_ids
+from crossbook.client.routing import Router
 from crossbook.errors import CrossbookError
 from crossbook.exchange.commands import AddPair, CancelAll, Command, Outcome, TradingCommand
 from crossbook.exchange.models import OpenSums, Order, Pair
@@ -20,33 +19,11 @@ from crossbook.exchange.models import OpenSums, Order, Pair
 _EXACT = decimal.Context(prec=decimal.MAX_PREC)
 
 
-def _plan_of(method: Any) -> Callable[..., Plan[Any]]:
-    """The plan that an `operation` carries out."""
-    plan: Callable[..., Plan[Any]] = method.__wrapped__
-    return plan
-
-
 class Sharded(Operations):
     """What `ShardedClient` and `AsyncShardedClient` share."""
 
-    def __init__(
-        self,
-        url: str | Iterable[str] = DEFAULT_URL,
-        *,
-        token: str | None = None,
-        timeout_s: float = 10,
-        retry_s: float = 30,
-        tls: ssl.SSLContext | None = None,
-    ) -> None:
-        """`url` is the address of any engine, or several. The rest are found in the directory."""
-        urls = [url] if isinstance(url, str) else list(url)
-        super().__init__(urls, token=token, timeout_s=timeout_s, retry_s=retry_s, tls=tls)
-
-        def make_link(addresses: list[str], retry: bool) -> ShardLink:
-            return ShardLink(addresses, token, timeout_s=timeout_s, retry_s=retry_s if retry else 0)
-
-        self._router = Router(urls, make_link)
-        self._shard: str | None = None
+    _shard: str | None = None
+    """Set on a client for one shard."""
 
     def shard(self, name: str) -> Self:
         """A client for one shard, as `events` and `fills` need, on the same connections."""
@@ -60,35 +37,32 @@ class Sharded(Operations):
         yield from self._router.refresh()
         return list(self._router.names)
 
-    @operation
-    def pairs(self) -> Plan[list[Pair]]:
-        """Every pair of every shard, in order of name."""
-        parts = yield from self._on_each(_plan_of(Operations.pairs))
+    def _aim(self, urls: list[str], policy: Policy) -> None:
+        super()._aim(urls, policy)
+        self._router = Router(urls, policy)
+
+    def _pairs(self) -> Plan[list[Pair]]:
+        parts = yield from self._on_each(Operations._pairs)
         return sorted((pair for part in parts for pair in part), key=attrgetter("pair"))
 
-    @operation
-    def open_orders(self, user_id: str, pair: str | None = None) -> Plan[list[Order]]:
-        """A user's open orders on every shard, oldest first."""
+    def _open_orders(self, user_id: str, pair: str | None) -> Plan[list[Order]]:
         if pair is not None:
-            return cast(
-                "list[Order]", (yield from _plan_of(Operations.open_orders)(self, user_id, pair))
-            )
-        parts = yield from self._on_each(_plan_of(Operations.open_orders), user_id)
+            return (yield from super()._open_orders(user_id, pair))
+        parts = yield from self._on_each(lambda one: Operations._open_orders(one, user_id, None))
         return sorted((order for part in parts for order in part), key=attrgetter("created_at"))
 
-    @operation
-    def open_sums(self, user_id: str) -> Plan[OpenSums]:
-        """What a user's open orders reserve on all shards. `sequence` is the sum of theirs."""
+    def _open_sums(self, user_id: str) -> Plan[OpenSums]:
         total = OpenSums(0, {})
-        for part in (yield from self._on_each(_plan_of(Operations.open_sums), user_id)):
+        for part in (yield from self._on_each(lambda one: Operations._open_sums(one, user_id))):
             total.sequence += part.sequence
             total.update({asset: _EXACT.add(total[asset], part[asset]) for asset in part})
         return total
 
-    @operation
-    def batch(self, commands: Iterable[TradingCommand]) -> Plan[list[Outcome]]:
-        """Run each shard's commands together, in their order. A refusal is given in its place."""
-        sent = [with_id(command) for command in commands]
+    def _batch(self, commands: list[TradingCommand]) -> Plan[list[Outcome]]:
+        sent = with_ids(commands)
+        for command in sent:
+            # A float raises here, and not once another shard has run its share.
+            command.to_json()
         places: dict[str, list[int]] = defaultdict(list)
         for place, command in enumerate(sent):
             for name in (yield from self._targets(command)):
@@ -96,9 +70,7 @@ class Sharded(Operations):
         outcomes: dict[int, Outcome] = {}
         for name, share in places.items():
             try:
-                answers = yield from _plan_of(Operations.batch)(
-                    self.shard(name), [sent[at] for at in share]
-                )
+                answers = yield from Operations._batch(self.shard(name), [sent[at] for at in share])
             except CrossbookError as error:
                 if not (outcomes or isinstance(error, OutcomeUnknownError)):
                     raise
@@ -111,7 +83,7 @@ class Sharded(Operations):
 
     def _send[Result](self, command: Command[Result]) -> Plan[Result]:
         if isinstance(command, CancelAll) and command.pair is None and not self._shard:
-            [outcome] = yield from _plan_of(Sharded.batch)(self, [command])
+            [outcome] = yield from self._batch([command])
             if isinstance(outcome, Exception):
                 raise outcome
             return cast("Result", outcome)
@@ -141,13 +113,13 @@ class Sharded(Operations):
         yield from self._router.refresh()
         return list(self._router.names)
 
-    def _on_each(self, plan: Callable[..., Plan[Any]], *arguments: object) -> Plan[list[Any]]:
+    def _on_each[Result](self, plan: Callable[[Self], Plan[Result]]) -> Plan[list[Result]]:
         results = []
         for name in (yield from self._every_name()):
-            results.append((yield from plan(self.shard(name), *arguments)))
+            results.append((yield from plan(self.shard(name))))
         return results
 
-    def _call(self, call: Call) -> Plan[Any]:
+    def _call[Reply](self, call: Call[Reply]) -> Plan[Reply]:
         if self._shard or (call.pair is None and call.order_id is None):
             name, *others = yield from self._every_name()
             if others:
@@ -160,7 +132,11 @@ class Sharded(Operations):
 
 
 class ShardedClient(Sharded, Client):
-    """`Client` for all the shards that share a directory."""
+    """`Client` for all the shards that share a directory. `url` can be any engine's.
+
+    `pairs`, `open_orders` and `open_sums` cover every shard, and the `sequence` of open sums is the
+    sum of theirs. A batch runs each shard's commands together, in their order.
+    """
 
 
 class AsyncShardedClient(Sharded, AsyncClient):

@@ -8,11 +8,12 @@ from types import EllipsisType
 from typing import Any, ClassVar
 
 from crossbook._core.matching import SelfTrade, Side, State, TimeInForce
+from crossbook.exchange.answers import Answer
 from crossbook.exchange.errors import RefusedError
 from crossbook.exchange.events import OrderReport
 from crossbook.exchange.models import Pair
-from crossbook.exchange.reading import Json
 
+type Json = dict[str, Any]
 type Amount = Decimal | int | str
 """A price, a quantity or a sum. Never a float, which cannot hold most decimals."""
 
@@ -27,6 +28,7 @@ class Command[Result]:
     """Something to do, which gives a `Result`."""
 
     constants: ClassVar[Json]
+    """The fields that every command of its class sends."""
     id_field: ClassVar[str | None] = None
     """The field that makes it safe to send twice."""
 
@@ -40,18 +42,12 @@ class Command[Result]:
             data["expires_at"] = expiry.isoformat()
         return data
 
-    def outcome(self, answer: Json) -> Result | RefusedError:
-        """What the engine's parsed answer means."""
-        return refusal(answer) if "error" in answer else self._result(answer)
+    def outcome(self, answer: Answer) -> Result | RefusedError:
+        """What the engine's answer means."""
+        return answer.error.exception(answer.sequence) if answer.error else self._result(answer)
 
-    def _result(self, answer: Json) -> Result:
+    def _result(self, answer: Answer) -> Result:
         raise NotImplementedError
-
-
-def refusal(answer: Json) -> RefusedError:
-    """The exception for an answer in the shape of an error."""
-    error = answer["error"]
-    return RefusedError(error["reason"], error["message"], answer.get("sequence"))
 
 
 def _digits(name: str, value: Any) -> str:
@@ -65,8 +61,9 @@ def _digits(name: str, value: Any) -> str:
 class _OrderCommand(Command[OrderReport]):
     id_field = "request_id"
 
-    def _result(self, answer: Json) -> OrderReport:
-        return OrderReport.from_json(answer)
+    def _result(self, answer: Answer) -> OrderReport:
+        assert answer.order
+        return OrderReport(sequence=answer.sequence, order=answer.order, fills=answer.fills)
 
 
 @dataclass(kw_only=True)
@@ -159,8 +156,8 @@ class CancelAll(Command[int]):
     side: Side | str | None = None
     request_id: str | None = None
 
-    def _result(self, answer: Json) -> int:
-        return int(answer["cancelled"])
+    def _result(self, answer: Answer) -> int:
+        return answer.cancelled
 
 
 @dataclass(kw_only=True)
@@ -171,8 +168,9 @@ class _PairCommand(Command[Pair]):
     self_trade: SelfTrade | str | None = None
     state: State | str | None = None
 
-    def _result(self, answer: Json) -> Pair:
-        return Pair.from_json(answer["pair"])
+    def _result(self, answer: Answer) -> Pair:
+        assert answer.pair
+        return answer.pair
 
 
 @dataclass

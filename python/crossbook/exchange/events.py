@@ -1,11 +1,13 @@
 """What has happened. Together, events hold all that settlement needs."""
 
+from collections.abc import Buffer, Mapping
 from datetime import datetime
 from decimal import Decimal
 
+import msgspec
+
 from crossbook._core.matching import Side
-from crossbook.exchange.models import Order, OrderIdentity, OrderTerms, Pair
-from crossbook.exchange.reading import Json, Model
+from crossbook.exchange.models import Model, Order, OrderIdentity, OrderTerms, Pair
 
 
 class Funds(Model):
@@ -152,6 +154,16 @@ _KINDS: dict[str, type[Event]] = {
 }
 
 
-def read_event(data: Json) -> Event:
+class _Tag(msgspec.Struct):
+    event: str
+
+
+def read_event(data: Mapping[str, object]) -> Event:
     """The model of a parsed event, whether it came by HTTP, WebSocket or the Redis stream."""
-    return _KINDS.get(data["event"], Event).from_json(data)
+    return msgspec.convert(data, _KINDS.get(str(data["event"]), Event))
+
+
+def decode_event(text: Buffer) -> Event:
+    """`read_event`, straight from the JSON."""
+    kind = msgspec.json.decode(text, type=_Tag).event
+    return msgspec.json.decode(text, type=_KINDS.get(kind, Event))

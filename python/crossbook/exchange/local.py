@@ -6,13 +6,15 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
+from msgspec.json import decode
+
 from crossbook._core import exchange as core
 from crossbook.errors import CrossbookError
+from crossbook.exchange.answers import Answer
 from crossbook.exchange.commands import Command, Outcome, TradingCommand
 from crossbook.exchange.errors import RefusedError
-from crossbook.exchange.events import Event, read_event
+from crossbook.exchange.events import Event, decode_event
 from crossbook.exchange.models import Depth, OpenSums, Order, Pair
-from crossbook.exchange.reading import Json
 from crossbook.exchange.trading import Trading
 
 _ORIGIN = 0x8000
@@ -38,7 +40,7 @@ class Exchange(Trading):
     def send[Result](self, command: Command[Result]) -> Result:
         """Run one command. Raises `RefusedError`."""
         commands = _refusing(core.Commands.parse, json.dumps(command.to_json()).encode())
-        outcome = command.outcome(_parsed(self._apply(commands).answer(0)[1]))
+        outcome = command.outcome(_answer(self._apply(commands), 0))
         if isinstance(outcome, RefusedError):
             raise outcome
         return outcome
@@ -47,8 +49,8 @@ class Exchange(Trading):
         """Run commands at one instant. A refusal is given in its command's place, not raised."""
         commands = list(commands)
         text = json.dumps([command.to_json() for command in commands]).encode()
-        answer = self._apply(_refusing(core.Commands.parse_batch, text, len(commands))).answer
-        return [it.outcome(_parsed(answer(position)[1])) for position, it in enumerate(commands)]
+        applied = self._apply(_refusing(core.Commands.parse_batch, text, len(commands)))
+        return [it.outcome(_answer(applied, position)) for position, it in enumerate(commands)]
 
     def expire(self) -> None:
         """Close the orders whose time has come."""
@@ -62,25 +64,25 @@ class Exchange(Trading):
 
     def pairs(self) -> list[Pair]:
         """Every pair, in order of name."""
-        return [Pair.from_json(_parsed(pair)) for pair in self._current().pairs()]
+        return [decode(pair, type=Pair) for pair in self._current().pairs()]
 
     def pair(self, name: str) -> Pair:
         """One pair, by a name such as `BTC-USD`."""
-        return Pair.from_json(_parsed(_refusing(self._current().pair, name)))
+        return decode(_refusing(self._current().pair, name), type=Pair)
 
     def depth(self, pair: str, levels: int = 100) -> Depth:
         """The best `levels` of each side of a book."""
-        return Depth.from_json(_parsed(_refusing(self._current().depth, pair, levels)))
+        return decode(_refusing(self._current().depth, pair, levels), type=Depth)
 
     def open_order(self, order_id: str) -> Order | None:
         """The order, if it is open."""
         order = self._current().order(order_id)
-        return Order.from_json(_parsed(order)) if order else None
+        return decode(order, type=Order) if order else None
 
     def open_orders(self, user_id: str, pair: str | None = None) -> list[Order]:
         """A user's open orders, oldest first."""
         orders = _refusing(self._current().open_orders, user_id, pair)
-        return [Order.from_json(_parsed(order)) for order in orders]
+        return [decode(order, type=Order) for order in orders]
 
     def open_sums(self, user_id: str) -> OpenSums:
         """What a user's open orders reserve, hidden and untriggered ones included."""
@@ -133,7 +135,7 @@ class Exchange(Trading):
             return
         try:
             while self._unannounced:
-                event = read_event(_parsed(self._unannounced[0]))
+                event = decode_event(self._unannounced[0])
                 for listener in self.on_event:
                     listener(event)
                 self._unannounced.popleft()
@@ -141,12 +143,13 @@ class Exchange(Trading):
             self._unannounced.clear()
 
 
-def _parsed(text: bytes) -> Json:
-    data: Json = json.loads(text.decode())
-    return data
+def _answer(outcome: core.Outcome, position: int) -> Answer:
+    _, text = outcome.answer(position)
+    return decode(text, type=Answer)
 
 
 def _refusing[Result](call: Callable[..., Result], *arguments: Any) -> Result:
+    """Call the core, and raise its refusal as the `RefusedError` that users catch."""
     try:
         return call(*arguments)
     except core.RefusedError as error:

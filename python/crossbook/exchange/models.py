@@ -1,12 +1,32 @@
 """Pairs, orders and books. Amounts are exact `Decimal`s."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from datetime import datetime
 from decimal import Decimal
-from typing import NamedTuple, Self
+from enum import Enum
+from typing import NamedTuple, dataclass_transform
 
 from crossbook._core.matching import SelfTrade, Side, State, TimeInForce
-from crossbook.exchange.reading import Model
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class Model:
+    """Makes its subclasses frozen dataclasses, whose `repr` leaves out the defaults."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, frozen=True, kw_only=True, repr=False)
+
+    def __repr__(self) -> str:
+        values = ((it.name, getattr(self, it.name), it.default) for it in fields(self))  # type: ignore[arg-type]
+        shown = (f"{name}={_show(value)}" for name, value, usual in values if value is not usual)
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _show(value: object) -> str:
+    if isinstance(value, datetime):
+        return repr(value.isoformat())
+    return repr(value.value if isinstance(value, Enum) else value)
 
 
 class Pair(Model):
@@ -71,11 +91,6 @@ class Level(NamedTuple):
 
     price: Decimal
     quantity: Decimal
-
-    @classmethod
-    def from_json(cls, data: list[str]) -> Self:
-        """The level of a parsed `[price, quantity]`."""
-        return tuple.__new__(cls, map(Decimal, data))
 
 
 class Depth(Model):
