@@ -6,6 +6,7 @@ __all__ = [
     "COMMAND_SIZE_MAX",
     "ID_SIZE_MAX",
     "RECEIPT_LIFE_NS",
+    "Arguments",
     "Commands",
     "DamagedError",
     "Frozen",
@@ -102,17 +103,25 @@ class Record:
     ) -> list[tuple[int, bytes]]:
         """Sequences and events, filtered. `public` gives only trades, with no users or orders."""
     def events_at(self, sequences: list[int], *, public: bool = False) -> list[tuple[int, bytes]]:
-        """The same for some of its sequences, which ascend."""
+        """The same for some of its sequences."""
     def pairs(self) -> list[str]:
         """The names of the pairs that its events concern."""
     def users(self) -> set[str]:
         """The users that its events concern."""
     def closed_order(self, sequence: int) -> bytes | None:
         """The order that the event at `sequence` closed."""
-    def classic_messages(self, after: int, through: int) -> tuple[int, bytes]:
-        """A count of Redis arguments, and those: a channel and a message, in turn."""
-    def stream_entries(self, after: int, through: int) -> tuple[int, bytes]:
-        """A count of Redis arguments, and those: a sequence and an event, in turn."""
+    def classic_messages(self, after: int, through: int) -> Arguments:
+        """A channel and a message, in turn."""
+    def stream_entries(self, after: int, through: int) -> Arguments:
+        """A sequence and an event, in turn."""
+
+@final
+class Arguments:
+    """Arguments of a Redis command, as a buffer that is ready to send."""
+
+    @property
+    def count(self) -> int: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...
 
 @final
 class Outcome:

@@ -202,7 +202,7 @@ fn a_frozen_state_stays_as_it_was_while_matching_goes_on() {
 
 #[test]
 fn any_changed_or_missing_byte_is_found() {
-    let (exchange, record) = with_pairs();
+    let (mut exchange, record) = with_pairs();
     type Opens = fn(&[u8]) -> bool;
     let opens: [(Vec<u8>, Opens); 2] = [
         (record.data().to_vec(), |data| Record::decode(data.to_vec()).is_ok()),

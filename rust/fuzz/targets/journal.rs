@@ -10,7 +10,7 @@ use crossbook_core::wire::{classic, v1};
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let sealed = [input, &crc32fast::hash(input).to_le_bytes()].concat();
     let _ = Book::restore(&sealed);
-    if let Ok(exchange) = Exchange::restore(&sealed) {
+    if let Ok(mut exchange) = Exchange::restore(&sealed) {
         for pair in exchange.pairs() {
             v1::pair(&exchange, pair);
             v1::depth(&exchange, pair, 10);

@@ -66,7 +66,7 @@ class Link(asyncio.Protocol):
             raise TimeoutError(f"{count} replicas answered, and --min-replicas is {replicas}")
         return reply
 
-    def send(self, command: Sequence[bytes]) -> asyncio.Future[Any]:
+    def send(self, command: Sequence[bytes | memoryview]) -> asyncio.Future[Any]:
         """Send the pieces of one packed command. The reply has no deadline."""
         if self.transport.is_closing():
             raise ConnectionError(self._cause)

@@ -5,10 +5,12 @@ One script publishes a batch and moves the cursor, so a crash neither drops nor 
 
 import asyncio
 import json
+from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 
-from crossbook._core.exchange import Record
+from crossbook._core.exchange import Arguments, Record
 from crossbook.engine.errors import TrimmedError
 from crossbook.engine.history import History
 from crossbook.engine.redis.lease import FENCE, Lease
@@ -35,7 +37,7 @@ class Output:
     """What a publisher writes, and how."""
 
     name: str
-    render: Callable[[Record, int, int], tuple[int, bytes]]
+    render: Callable[[Record, int, int], Arguments]
     lua: str
 
 
@@ -70,23 +72,16 @@ class Publisher:
         prefix = (3, lease.key, self._keys.cursors, self._keys.events, lease.holder, self.name)
         stored = self.cursor
         while True:
-            through = self.cursor + EVENTS_PER_CALL_MAX
-            count, pieces = 0, [b""]
             records = await self._history.follow(self.cursor)
             if self._output is not CHANNELS:
                 # The loop then sends the shorter classic message before this one is written.
                 await asyncio.sleep(0)
-            for record in records:
-                added, piece = self._output.render(record, self.cursor, through)
-                count += added
-                pieces.append(piece)
-                if record.last_sequence >= through:
-                    break
-            else:
-                through = record.last_sequence
-            if count:
-                pieces[0] = pack("EVALSHA", script, *prefix, stored, through, extra=count)
-                await link.send(pieces)
+            through = min(self.cursor + EVENTS_PER_CALL_MAX, records[-1].last_sequence)
+            due = records[: bisect_right(records, through, key=attrgetter("first_sequence"))]
+            pieces = [self._output.render(record, self.cursor, through) for record in due]
+            if count := sum(piece.count for piece in pieces):
+                start = pack("EVALSHA", script, *prefix, stored, through, extra=count)
+                await link.send([start, *map(memoryview, pieces)])
                 stored = through
             self.cursor = through
 

@@ -31,6 +31,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("RefusedError", py.get_type::<RefusedError>())?;
     module.add_class::<commands::Commands>()?;
     module.add_class::<commands::Subscription>()?;
+    module.add_class::<record::Arguments>()?;
     module.add_class::<record::Outcome>()?;
     module.add_class::<record::Record>()?;
     module.add_class::<state::Frozen>()?;

@@ -110,7 +110,7 @@ impl State {
         self.0.replay(&record.0).map_err(damaged)
     }
 
-    fn freeze(&self) -> Frozen {
+    fn freeze(&mut self) -> Frozen {
         Frozen(self.0.freeze())
     }
 

@@ -1,9 +1,11 @@
 //! Exact decimal numbers. No float touches money.
 
+mod digits;
 mod fixed;
 mod number;
 mod step;
 
+pub use digits::{read_digits, write_digits};
 pub use fixed::Fixed;
 pub use number::Number;
 pub use step::Step;

@@ -2,13 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::DecimalError;
+use super::{DecimalError, read_digits};
 
 /// No amount needs more, and the bound keeps exponent arithmetic far from overflow.
 const EXPONENT_MAX: i32 = 1000;
 
 /// `digits × 10^exponent`, with no trailing zero in `digits`, so equal values compare equal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+// The alignment of `u128` would pad every command by a quarter.
+#[repr(Rust, packed(8))]
 pub struct Number {
     /// Whether the value is below zero.
     pub negative: bool,
@@ -20,7 +22,17 @@ pub struct Number {
 
 impl Number {
     /// Reads forms such as `12`, `-0.50`, `.5` and `3.426e-5`, of up to 38 significant digits.
+    #[inline]
     pub fn parse(text: &[u8]) -> Result<Self, DecimalError> {
+        let Some(mut digits @ 1..) = read_digits(text) else { return Self::parse_any(text) };
+        let mut exponent = 0;
+        while digits.is_multiple_of(10) {
+            (digits, exponent) = (digits / 10, exponent + 1);
+        }
+        Ok(Self { negative: false, digits: digits.into(), exponent })
+    }
+
+    fn parse_any(text: &[u8]) -> Result<Self, DecimalError> {
         let (negative, text) = match text {
             [b'-', rest @ ..] => (true, rest),
             [b'+', rest @ ..] => (false, rest),

@@ -7,7 +7,7 @@ use bigdecimal::num_bigint::BigInt;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::number::shift;
-use super::{DecimalError, Number};
+use super::{DecimalError, Number, write_digits};
 
 /// The spacing of a grid, `mantissa × 10^exponent`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,12 +66,11 @@ impl Step {
     }
 
     /// Appends `count` steps as a plain decimal, with as many places as the step has.
-    #[inline]
+    #[inline(always)]
     pub fn write(self, count: u128, out: &mut Vec<u8>) {
-        let narrow = u64::try_from(count).ok().and_then(|count| count.checked_mul(self.mantissa));
-        match narrow {
-            Some(value) => self.place_point(itoa::Buffer::new().format(value), out),
-            None => self.place_point(&(BigInt::from(count) * self.mantissa).to_string(), out),
+        match u64::try_from(count) {
+            Ok(count) if self == Self::ONE => write_digits(count, 1, out),
+            _ => self.write_scaled(count, out),
         }
     }
 
@@ -82,22 +81,18 @@ impl Step {
         String::from_utf8(out).expect("digits are ASCII")
     }
 
-    #[inline]
-    fn place_point(self, digits: &str, out: &mut Vec<u8>) {
-        let digits = digits.as_bytes();
-        let places = usize::from(self.exponent.unsigned_abs());
-        if self.exponent >= 0 {
-            out.extend_from_slice(digits);
-            if digits != b"0" {
-                out.resize(out.len() + places, b'0');
-            }
-            return;
+    fn write_scaled(self, count: u128, out: &mut Vec<u8>) {
+        let places = usize::from(self.exponent.min(0).unsigned_abs());
+        let width = places + 1;
+        match u64::try_from(count).ok().and_then(|count| count.checked_mul(self.mantissa)) {
+            Some(value) => write_digits(value, width, out),
+            None => out.extend(format!("{:0width$}", BigInt::from(count) * self.mantissa).bytes()),
         }
-        let (whole, fraction) = digits.split_at(digits.len().saturating_sub(places));
-        out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
-        out.push(b'.');
-        out.resize(out.len() + places - fraction.len(), b'0');
-        out.extend_from_slice(fraction);
+        if places > 0 {
+            out.insert(out.len() - places, b'.');
+        } else if count > 0 {
+            out.resize(out.len() + usize::from(self.exponent.unsigned_abs()), b'0');
+        }
     }
 }
 

@@ -112,13 +112,13 @@ impl Exchange {
         }
 
         let stream_cursor = std::mem::take(batch).stream_cursor;
-        if self.log.draft.event_count == 0 {
+        if self.log.body.is_empty() {
             // The state holds nothing that the journal lacks, not even a time.
             self.position.time_ns = recorded_ns;
             return Ok(Outcome { record: None, replies });
         }
         let head = Head { stream_cursor, ..self.head(self.sequence() + 1) };
-        let record = self.record(head, self.log.draft.pairs.clone(), &self.log.draft.body);
+        let record = self.record(head, self.log.pairs.clone(), &self.log.body);
         self.advance(&record);
         Ok(Outcome { record: Some(Arc::new(record)), replies })
     }
@@ -141,7 +141,7 @@ impl Exchange {
         for request in record.requests().filter(|it| !matches!(it.command, Command::Expire)) {
             self.run(&request);
         }
-        if self.log.draft.body != record.body() {
+        if self.log.body != record.body() {
             return Err(Damaged::Diverged);
         }
         self.advance(record);
@@ -174,9 +174,9 @@ impl Exchange {
     fn run(&mut self, request: &Request) -> Span {
         #[cfg(test)]
         assert_ne!(request.command, tests::POISON);
-        let (start, first_sequence) = (self.log.draft.body.len(), self.log.next_sequence);
-        self.log.draft.add_request(request);
-        let events_start = self.log.draft.body.len();
+        let (start, first_sequence) = (self.log.body.len(), self.log.next_sequence);
+        self.log.add_request(request);
+        let events_start = self.log.body.len();
         let result = match &request.command {
             Command::Place(place) => self.place(request, place),
             Command::Cancel(id) => self.cancel(request, *id),
@@ -197,7 +197,7 @@ impl Exchange {
         if let Err(reason) = result {
             self.log.emit(Event::Rejected(reason));
         }
-        let span = Span { bytes: start..self.log.draft.body.len(), first_sequence };
+        let span = Span { bytes: start..self.log.body.len(), first_sequence };
         if let Some(key) = receipt_key(request) {
             self.keep_receipt(key, request, &span, events_start);
         }
@@ -205,16 +205,15 @@ impl Exchange {
     }
 
     fn keep_receipt(&mut self, key: ReceiptKey, request: &Request, span: &Span, events: usize) {
-        let draft = &self.log.draft;
+        let log = &self.log;
         let receipt = if let Command::CancelAll { .. } = request.command {
             // The last event is the whole answer, and those before it could be millions.
-            let frames =
-                [&draft.body[span.bytes.start..events], &draft.body[self.log.last_frame..]];
+            let frames = [&log.body[span.bytes.start..events], &log.body[log.last_frame..]];
             self.record(self.head(self.log.next_sequence - 1), Vec::new(), &frames.concat())
         } else {
             // Any other request keeps to one pair.
-            let pair = Vec::from_iter(draft.pairs.last().copied());
-            self.record(self.head(span.first_sequence), pair, &draft.body[span.bytes.clone()])
+            let pair = Vec::from_iter(log.pairs.last().copied());
+            self.record(self.head(span.first_sequence), pair, &log.body[span.bytes.clone()])
         };
         self.log.index.receipts.insert(key, receipt);
     }
@@ -240,7 +239,7 @@ impl Exchange {
     }
 
     fn advance(&mut self, record: &Record) {
-        self.log.draft.clear();
+        self.log.clear();
         self.position.sequence = record.last_sequence();
         self.position.checksum = record.checksum();
         if let Some(cursor) = record.head.stream_cursor {

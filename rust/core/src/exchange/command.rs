@@ -2,11 +2,9 @@
 //!
 //! The journal stores these types, so their fields and variants keep their order.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
-use super::{Id, Reason};
+use super::{Id, Name, Reason};
 use crate::decimal::{Number, Step};
 use crate::matching::{SelfTrade, Side, State, TimeInForce};
 
@@ -14,9 +12,9 @@ use crate::matching::{SelfTrade, Side, State, TimeInForce};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {
     /// The sender's own id for it: an order's `client_order_id`, or else a `request_id`.
-    pub tag: Option<Arc<str>>,
+    pub tag: Option<Name>,
     /// Whose order it is, or the only user whose orders it may touch.
-    pub user: Option<Arc<str>>,
+    pub user: Option<Name>,
     /// How it came.
     pub source: Source,
     /// What to do.

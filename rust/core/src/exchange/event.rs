@@ -1,16 +1,14 @@
 //! What happened. An event carries its orders whole, so it can be read with no other state.
-//!
-//! The journal stores these types, so their fields and variants keep their order.
 
 use std::borrow::Borrow;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Order, OrderView, Reason};
-use crate::matching::{CloseReason, Rules, SelfTrade, Side, State};
+use crate::matching::{CloseReason, Rules, SelfTrade, Side, State, coded_enum};
 
 /// One step in the exchange's history. Every `Accepted` order gets exactly one `Closed`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each variant explains its fields")]
 pub enum Event<O> {
     /// A new order passed every check.
@@ -37,11 +35,29 @@ pub enum Event<O> {
     PairChanged(Box<PairStatus>),
 }
 
+coded_enum! {
+    /// The variants of [`Event`]. The journal stores their positions, so they keep their order.
+    #[expect(missing_docs, reason = "described by `Event`")]
+    Kind {
+        Accepted = "order_accepted",
+        Rested = "order_rested",
+        Triggered = "order_triggered",
+        Amended = "order_amended",
+        Trade = "trade",
+        Closed = "order_closed",
+        Rejected = "command_rejected",
+        Repeated = "command_repeated",
+        CancelledAll = "orders_cancelled",
+        PairAdded = "pair_added",
+        PairChanged = "pair_updated",
+    }
+}
+
 /// An event as it is read from a record.
 pub type EventView<'a> = Event<OrderView<'a>>;
 
 /// A fill, with both orders as it left them.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Trade<O> {
     /// The order that bought.
     pub buyer: O,
@@ -57,7 +73,7 @@ pub struct Trade<O> {
     pub auction: bool,
 }
 
-/// A pair's settings.
+/// A pair's settings. The journal stores these fields, so they keep their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PairStatus {
     /// The pair's index.
@@ -71,6 +87,24 @@ pub struct PairStatus {
 }
 
 impl<O> Event<O> {
+    /// Which variant it is.
+    #[inline(always)]
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Accepted(_) => Kind::Accepted,
+            Self::Rested { .. } => Kind::Rested,
+            Self::Triggered(_) => Kind::Triggered,
+            Self::Amended { .. } => Kind::Amended,
+            Self::Trade(_) => Kind::Trade,
+            Self::Closed(..) => Kind::Closed,
+            Self::Rejected(_) => Kind::Rejected,
+            Self::Repeated(_) => Kind::Repeated,
+            Self::CancelledAll(_) => Kind::CancelledAll,
+            Self::PairAdded(_) => Kind::PairAdded,
+            Self::PairChanged(_) => Kind::PairChanged,
+        }
+    }
+
     /// The orders that it concerns, as it left them.
     #[inline]
     pub fn orders(&self) -> impl Iterator<Item = &O> {

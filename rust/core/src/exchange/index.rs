@@ -3,12 +3,10 @@
 //! A row for each order would cost more than matching it. So sequences collect here by key, and
 //! go to storage many to a row. A replay makes the same rows again, so a crash loses none.
 
-use std::sync::Arc;
-
 use hashbrown::HashMap;
 
 use super::receipts::Receipts;
-use super::{Event, Order};
+use super::{Event, Name, Order, Trade};
 
 /// Orders whose numbers are this close share a key.
 const CLOSING_SPAN: u64 = 1024;
@@ -24,12 +22,12 @@ const RECEIPTS_MAX: usize = 1024;
 pub type IndexRow = (Vec<u8>, u64, Vec<u8>);
 
 /// What can be looked up. The values under a key are little-endian `u64`s, oldest first.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Key {
     /// For a span of orders: each one's number, then the sequence that closed it.
     Closings(u64),
     /// The sequences of a user's trades.
-    Fills(Arc<str>),
+    Fills(Name),
     /// The sequences of a pair's trades.
     Trades(u32),
 }
@@ -63,7 +61,10 @@ impl Key {
 /// The postings and receipts that are not yet in storage.
 #[derive(Debug, Default)]
 pub struct Index {
-    postings: HashMap<Key, Vec<u64>>,
+    // A map for each kind of key, since small keys of one type are found in half the time.
+    closings: HashMap<u64, Vec<u64>>,
+    fills: HashMap<Name, Vec<u64>>,
+    trades: HashMap<u32, Vec<u64>>,
     value_count: usize,
     pub(super) receipts: Receipts,
 }
@@ -71,21 +72,29 @@ pub struct Index {
 impl Index {
     /// Whether it is time to [`Index::take`].
     pub fn is_full(&self) -> bool {
-        self.postings.len() >= KEYS_MAX
+        self.closings.len() + self.fills.len() + self.trades.len() >= KEYS_MAX
             || self.value_count >= VALUES_MAX
             || self.receipts.len() >= RECEIPTS_MAX
     }
 
     /// The values under `key`.
     pub fn postings(&self, key: &Key) -> Vec<u8> {
-        self.postings.get(key).map_or_default(|values| pack(values))
+        let values = match key {
+            Key::Closings(span) => self.closings.get(span),
+            Key::Fills(user) => self.fills.get(user),
+            Key::Trades(pair) => self.trades.get(pair),
+        };
+        values.map_or_default(|values| pack(values))
     }
 
     /// Hands over the postings, each row with its last sequence, and the receipts with their times.
     pub fn take(&mut self) -> (Vec<IndexRow>, Vec<IndexRow>) {
         self.value_count = 0;
         let mut postings = Vec::new();
-        for (key, values) in self.postings.drain() {
+        let closings = self.closings.drain().map(|(span, values)| (Key::Closings(span), values));
+        let fills = self.fills.drain().map(|(user, values)| (Key::Fills(user), values));
+        let trades = self.trades.drain().map(|(pair, values)| (Key::Trades(pair), values));
+        for (key, values) in closings.chain(fills).chain(trades) {
             let rows = values.chunks(ROW_VALUES_MAX);
             postings.extend(rows.map(|row| (key.bytes(), row[row.len() - 1], pack(row))));
         }
@@ -96,26 +105,24 @@ impl Index {
         (postings, receipts)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn post(&mut self, sequence: u64, event: &Event<&Order>) {
         match event {
             Event::Closed(order, _) => {
-                self.add(Key::closing(order.number), &[order.number, sequence])
+                let closings = self.closings.entry(order.number / CLOSING_SPAN).or_default();
+                closings.extend_from_slice(&[order.number, sequence]);
+                self.value_count += 2;
             }
-            Event::Trade(trade) => {
-                self.add(Key::Trades(trade.buyer.pair), &[sequence]);
-                self.add(Key::Fills(trade.buyer.user.clone()), &[sequence]);
-                if trade.seller.user != trade.buyer.user {
-                    self.add(Key::Fills(trade.seller.user.clone()), &[sequence]);
+            Event::Trade(Trade { buyer, seller, .. }) => {
+                self.trades.entry(buyer.pair).or_default().push(sequence);
+                self.fills.entry_ref(&buyer.user).or_default().push(sequence);
+                if seller.user != buyer.user {
+                    self.fills.entry_ref(&seller.user).or_default().push(sequence);
                 }
+                self.value_count += 3;
             }
             _ => {}
         }
-    }
-
-    fn add(&mut self, key: Key, values: &[u64]) {
-        self.postings.entry(key).or_default().extend(values);
-        self.value_count += values.len();
     }
 }
 

@@ -1,19 +1,13 @@
 //! The open orders, by number and by user, with the running sums that they reserve.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
 use hashbrown::HashMap;
 
-use super::Order;
+use super::shelves::{Shelves, Slot};
+use super::{Name, Order};
 use crate::matching::Side;
 
-/// A prime, so that numbers which rise by any small step spread evenly.
-const SHELF_COUNT: u64 = 251;
-
-/// A share of the open orders. A snapshot borrows all shelves at once, and one is copied only if
-/// it changes meanwhile.
-pub(super) type Shelf = Arc<HashMap<u64, Box<Order>>>;
+/// How many more closed orders than open ones a holding may list.
+const CLOSED_SLACK: usize = 8;
 
 /// A user who has open orders. Others take no memory.
 #[derive(Debug)]
@@ -28,61 +22,73 @@ pub(super) struct Account {
 #[derive(Debug, Default)]
 pub(super) struct Holding {
     pub pair: u32,
-    pub orders: BTreeSet<u64>,
+    open_count: u32,
+    /// Ascending. A closed order stays until those are the majority, so closing never searches.
+    pub numbers: Vec<u64>,
     /// By side: ticks × lots for buys, lots for sells.
     pub reserved: [u128; 2],
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Ledger {
-    pub shelves: Vec<Shelf>,
-    accounts: HashMap<Arc<str>, Account>,
-    pub len: usize,
+    pub shelves: Shelves,
+    /// By the order's number.
+    slots: HashMap<u64, Slot>,
+    accounts: HashMap<Name, Account>,
 }
 
 impl Ledger {
-    pub fn new() -> Self {
-        let shelves = (0..SHELF_COUNT).map(|_| Shelf::default()).collect();
-        Self { shelves, accounts: HashMap::new(), len: 0 }
+    pub fn len(&self) -> usize {
+        self.slots.len()
     }
 
-    /// Makes room for about so many orders.
+    /// Makes room for so many orders.
     pub fn reserve(&mut self, orders: usize) {
-        let share = orders / SHELF_COUNT as usize;
-        self.shelves.iter_mut().for_each(|shelf| Arc::make_mut(shelf).reserve(share));
+        self.slots.reserve(orders);
     }
 
+    #[inline]
     pub fn order(&self, number: u64) -> Option<&Order> {
-        self.shelves[shelf_of(number)].get(&number).map(|order| &**order)
+        self.slots.get(&number).map(|&slot| self.shelves.get(slot))
     }
 
-    /// The account, and the one copy of the user's id that its orders share.
-    pub fn account(&self, user: &str) -> Option<(&Arc<str>, &Account)> {
+    /// The account, and the copy of the user's id that its orders share.
+    #[inline]
+    pub fn account(&self, user: &str) -> Option<(&Name, &Account)> {
         self.accounts.get_key_value(user)
     }
 
+    /// The open orders of a holding with numbers above `after`, oldest first.
+    pub fn orders_in(&self, holding: &Holding, after: u64) -> impl Iterator<Item = &Order> {
+        let start = holding.numbers.partition_point(|&number| number <= after);
+        holding.numbers[start..].iter().filter_map(|&number| self.order(number))
+    }
+
+    /// Adds an order whose number is above all others.
+    #[inline]
     pub fn insert(&mut self, order: Order, owner: u64) {
         let new_account = || Account { owner, holdings: Vec::new() };
-        let account = match self.accounts.get_mut(&order.user) {
+        let account = match self.accounts.get_mut(order.user.as_str()) {
             Some(account) => account,
             None => self.accounts.entry(order.user.clone()).or_insert_with(new_account),
         };
         let at = account.find(order.pair).unwrap_or_else(|at| {
+            account.holdings.reserve_exact(account.holdings.is_empty().into());
             account.holdings.insert(at, Holding { pair: order.pair, ..Holding::default() });
             at
         });
         let holding = &mut account.holdings[at];
-        holding.orders.insert(order.number);
+        holding.open_count += 1;
+        holding.numbers.push(order.number);
         holding.reserved[order.side as usize] += order.reserved();
-        let shelf = Arc::make_mut(&mut self.shelves[shelf_of(order.number)]);
-        shelf.insert(order.number, Box::new(order));
-        self.len += 1;
+        self.slots.insert(order.number, self.shelves.put(order));
     }
 
     /// Changes an open order, and returns it as it then is.
+    #[inline]
     pub fn update(&mut self, number: u64, change: impl FnOnce(&mut Order)) -> &Order {
-        let shelf = Arc::make_mut(&mut self.shelves[shelf_of(number)]);
-        let order = shelf.get_mut(&number).expect("a book holds only open orders");
+        let slot = self.slots.get(&number).expect("a book holds only open orders");
+        let order = self.shelves.get_mut(*slot);
         let before = order.reserved();
         change(order);
         if order.reserved() != before {
@@ -93,45 +99,46 @@ impl Ledger {
         order
     }
 
-    pub fn remove(&mut self, number: u64) -> Box<Order> {
-        let shelf = Arc::make_mut(&mut self.shelves[shelf_of(number)]);
-        let order = shelf.remove(&number).expect("a book holds only open orders");
+    #[inline]
+    pub fn remove(&mut self, number: u64) -> Order {
+        let slot = self.slots.remove(&number).expect("a book holds only open orders");
+        let order = self.shelves.take(slot);
         let (account, at) = holding_of(&mut self.accounts, &order);
         let holding = &mut account.holdings[at];
-        holding.orders.remove(&number);
+        holding.open_count -= 1;
         holding.reserved[order.side as usize] -= order.reserved();
-        if holding.orders.is_empty() {
+        if holding.open_count == 0 {
             account.holdings.remove(at);
             if account.holdings.is_empty() {
                 self.accounts.remove(&order.user);
             }
+        } else if holding.numbers.len() > 2 * holding.open_count as usize + CLOSED_SLACK {
+            holding.numbers.retain(|number| self.slots.contains_key(number));
         }
-        self.len -= 1;
         order
     }
 }
 
 impl Account {
     /// What the user's orders on one side of a pair reserve.
+    #[inline]
     pub fn reserved(&self, pair: u32, side: Side) -> u128 {
         self.find(pair).map_or(0, |at| self.holdings[at].reserved[side as usize])
     }
 
+    #[inline]
     fn find(&self, pair: u32) -> Result<usize, usize> {
         self.holdings.binary_search_by_key(&pair, |holding| holding.pair)
     }
 }
 
 /// The account of an open order, and which of its holdings has it.
+#[inline]
 fn holding_of<'a>(
-    accounts: &'a mut HashMap<Arc<str>, Account>,
+    accounts: &'a mut HashMap<Name, Account>,
     order: &Order,
 ) -> (&'a mut Account, usize) {
-    let account = accounts.get_mut(&order.user).expect("the user has an open order");
+    let account = accounts.get_mut(order.user.as_str()).expect("the user has an open order");
     let at = account.find(order.pair).expect("the user has an open order in the pair");
     (account, at)
-}
-
-fn shelf_of(number: u64) -> usize {
-    (number % SHELF_COUNT) as usize
 }

@@ -1,28 +1,44 @@
-//! Where events go as they happen.
+//! Where requests and events go as they happen.
 
-use super::record::Draft;
-use super::{Event, Index, Order};
+use super::frames::{put_event, put_request};
+use super::{Event, Index, Order, Request};
 
 /// The record in hand, and the index.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Log {
-    pub draft: Draft,
-    pub index: Index,
-    pub next_sequence: u64,
-    /// Where in the draft the latest event starts.
+    /// The frames so far.
+    pub body: Vec<u8>,
+    /// Those that the events mention, with repeats.
+    pub pairs: Vec<u32>,
+    /// Where in the body the latest event starts.
     pub last_frame: usize,
+    pub next_sequence: u64,
+    pub index: Index,
 }
 
 impl Log {
     pub fn after(sequence: u64) -> Self {
-        let next_sequence = sequence + 1;
-        Self { draft: Draft::default(), index: Index::default(), next_sequence, last_frame: 0 }
+        Self { next_sequence: sequence + 1, ..Self::default() }
     }
 
+    pub fn add_request(&mut self, request: &Request) {
+        put_request(request, &mut self.body);
+    }
+
+    #[inline(always)]
     pub fn emit(&mut self, event: Event<&Order>) {
-        self.last_frame = self.draft.body.len();
-        self.draft.add_event(&event);
+        self.last_frame = self.body.len();
+        put_event(&event, &mut self.body);
+        if let Some(pair) = event.pair().filter(|pair| self.pairs.last() != Some(pair)) {
+            self.pairs.push(pair);
+        }
         self.index.post(self.next_sequence, &event);
         self.next_sequence += 1;
+    }
+
+    /// Starts the next record.
+    pub fn clear(&mut self) {
+        self.body.clear();
+        self.pairs.clear();
     }
 }

@@ -5,7 +5,9 @@
 
 mod batch;
 mod command;
+mod entries;
 mod event;
+mod frames;
 mod id;
 mod index;
 mod ledger;
@@ -18,6 +20,7 @@ mod reason;
 mod receipts;
 mod record;
 mod seal;
+mod shelves;
 mod snapshot;
 mod state;
 mod trading;
@@ -26,14 +29,15 @@ pub use batch::{Batch, Outcome, Panicked};
 pub use command::{
     Amend, Command, NewPair, PairChange, PairRef, Place, PlaceTerms, Request, Source,
 };
-pub use event::{Event, EventView, PairStatus, Trade};
+pub use entries::Entry;
+pub use event::{Event, EventView, Kind, PairStatus, Trade};
 pub use id::Id;
 pub use index::{Index, IndexRow, Key};
 pub use market::{Market, asset_name};
-pub use order::{Order, OrderView, Stage, Terms};
+pub use order::{Name, Order, OrderView, Stage, Terms};
 pub use reason::{Amount, Reason};
 pub use receipts::RECEIPT_LIFE_NS;
-pub use record::{Entry, Record, StreamCursor};
+pub use record::{Record, StreamCursor};
 pub use seal::Damaged;
 pub use snapshot::Frozen;
 pub use state::{Exchange, Pair};

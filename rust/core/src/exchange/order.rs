@@ -6,9 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::matching::{SelfTrade, Side, TimeInForce};
 
+/// An id that a user chose. A short one needs no allocation, and a long one is shared.
+pub type Name = smol_str::SmolStr;
+
 /// An order at one moment of its life, in ticks and lots.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Order<Text = Arc<str>> {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Order<Text = Name> {
     /// The sequence at which it was accepted.
     pub number: u64,
     /// The index of its pair.
@@ -18,7 +21,6 @@ pub struct Order<Text = Arc<str>> {
     /// The user's own id for it.
     pub client_id: Option<Text>,
     /// When it was accepted.
-    #[serde(with = "postcard::fixint::le")]
     pub time_ns: u64,
     /// Buy or sell.
     pub side: Side,
@@ -40,11 +42,11 @@ pub struct Order<Text = Arc<str>> {
     pub terms: Option<Arc<Terms>>,
 }
 
-/// An order as it is read from a record.
-pub type OrderView<'a> = Order<&'a str>;
+/// An order as it is read from a record. Its names were checked to be UTF-8 when that was opened.
+pub type OrderView<'a> = Order<&'a [u8]>;
 
 /// Where an order is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     /// Matching as a taker.
     Arriving,
@@ -54,6 +56,12 @@ pub enum Stage {
     Resting,
     /// Matching as a taker again, after an amend cost it its place.
     Moving,
+}
+
+impl Stage {
+    /// In the order that the journal numbers them.
+    pub(super) const ALL: &[Self] =
+        &[Self::Arriving, Self::Untriggered, Self::Resting, Self::Moving];
 }
 
 /// An order's options, as [`crate::matching::Options`] describes them.
@@ -71,7 +79,16 @@ pub struct Terms {
 impl Order {
     /// As a record would hold it.
     pub fn view(&self) -> OrderView<'_> {
-        self.clone().with_names(&self.user, self.client_id.as_deref())
+        self.clone().with_names(self.user.as_bytes(), self.client_id.as_deref().map(str::as_bytes))
+    }
+}
+
+impl OrderView<'_> {
+    /// A copy that owns its names, if they are UTF-8.
+    pub(super) fn to_order(&self) -> Option<Order> {
+        let name = |bytes| str::from_utf8(bytes).map(Name::new);
+        let client_id = self.client_id.map(name).transpose().ok()?;
+        Some(self.clone().with_names(name(self.user).ok()?, client_id))
     }
 }
 
@@ -104,7 +121,7 @@ impl<Text> Order<Text> {
     }
 
     /// The same order, with its names held in another way.
-    pub(super) fn with_names<T>(self, user: T, client_id: Option<T>) -> Order<T> {
+    fn with_names<T>(self, user: T, client_id: Option<T>) -> Order<T> {
         let Self { number, pair, time_ns, side, time_in_force, self_trade, stage, .. } = self;
         let Self { price, quantity, filled, cost, terms, .. } = self;
         Order {

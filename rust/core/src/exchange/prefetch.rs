@@ -23,13 +23,12 @@ impl Exchange {
             black_box(orders[at].map(|order| order.cost));
             Some(user)
         });
-        black_box(users.map(|user| user?.bytes().next()));
         for order in orders.iter().flatten() {
             self.pairs[order.pair as usize].book.prefetch(&[order.number]);
         }
         let accounts = users.map(|user| Some(self.ledger.account(user?)?.1));
         let holdings = accounts.map(|account| account?.holdings.first());
         black_box(holdings.map(|holding| Some(holding?.reserved)));
-        black_box(holdings.map(|holding| holding?.orders.last().copied()));
+        black_box(holdings.map(|holding| holding?.numbers.last().copied()));
     }
 }

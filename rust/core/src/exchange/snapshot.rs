@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::ledger::Shelf;
+use super::frames::{Reader, put_order};
 use super::log::Log;
 use super::record::SEQUENCE_MAX;
 use super::seal::{put, seal, take, unseal};
+use super::shelves::Borrowed;
 use super::state::Position;
-use super::{Damaged, Exchange, Market, OrderView, Pair};
+use super::{Damaged, Exchange, Market, Order, Pair};
 use crate::matching::{Book, SelfTrade};
 
 /// The state at one moment. Taking it copies the books and only borrows the orders; the slow part,
@@ -18,7 +19,7 @@ use crate::matching::{Book, SelfTrade};
 pub struct Frozen {
     position: Position,
     pairs: Vec<Pair>,
-    shelves: Vec<Shelf>,
+    shelves: Vec<Borrowed>,
 }
 
 /// A snapshot is a position, a list of these, and the open orders, oldest first.
@@ -45,23 +46,27 @@ impl Frozen {
                 book,
             })
             .collect();
-        let mut orders: Vec<_> = self.shelves.iter().flat_map(|shelf| shelf.iter()).collect();
-        orders.sort_by_cached_key(|&(&number, _)| number);
-        let orders: Vec<_> = orders.into_iter().map(|(_, order)| order).collect();
-        seal(64 * orders.len(), |data| put(&(self.position, pairs, orders), data)).0
+        let shelved = self.shelves.iter().flat_map(|shelf| shelf.iter().flatten());
+        let mut orders: Vec<_> = shelved.map(|order| (order.number, order)).collect();
+        orders.sort_unstable_by_key(|&(number, _)| number);
+        let fill = |data: &mut Vec<u8>| {
+            put(&(self.position, pairs, orders.len()), data);
+            orders.iter().for_each(|(_, order)| put_order(order, data));
+        };
+        seal(64 * orders.len(), fill).0
     }
 }
 
 impl Exchange {
     /// The state as it is now.
-    pub fn freeze(&self) -> Frozen {
-        let (pairs, shelves) = (self.pairs.clone(), self.ledger.shelves.clone());
+    pub fn freeze(&mut self) -> Frozen {
+        let (pairs, shelves) = (self.pairs.clone(), self.ledger.shelves.lend());
         Frozen { position: self.position, pairs, shelves }
     }
 
     /// The state that a snapshot holds.
     pub fn restore(snapshot: &[u8]) -> Result<Self, Damaged> {
-        let ((position, pairs, order_count), mut rest) =
+        let ((position, pairs, order_count), rest) =
             take::<(Position, Vec<StoredPair>, usize)>(unseal(snapshot)?.0)?;
         let log = Log::after(position.sequence.min(SEQUENCE_MAX));
         let mut exchange = Self { position, log, ..Self::new(0) };
@@ -73,30 +78,30 @@ impl Exchange {
         }
         let in_books: usize = exchange.pairs.iter().map(|pair| pair.book.len()).sum();
         exchange.ledger.reserve(in_books);
-        let mut previous = 0;
+        let (mut rest, mut previous) = (Reader(rest), 0);
         for _ in 0..order_count {
-            let order: OrderView;
-            (order, rest) = take(rest)?;
+            let order = rest.order().and_then(|it| it.to_order()).ok_or(Damaged::Contents)?;
             if std::mem::replace(&mut previous, order.number) >= order.number {
                 return Err(Damaged::Contents);
             }
             exchange.restore_order(order).ok_or(Damaged::Contents)?;
         }
-        let is_sound = rest.is_empty() && in_books == order_count && previous <= position.sequence;
+        let is_sound =
+            rest.0.is_empty() && in_books == order_count && previous <= position.sequence;
         is_sound.then_some(exchange).ok_or(Damaged::Contents)
     }
 
-    fn restore_order(&mut self, order: OrderView) -> Option<()> {
+    fn restore_order(&mut self, mut order: Order) -> Option<()> {
         let book = &self.pairs.get(order.pair as usize)?.book;
-        let (user, owner) = match self.ledger.account(order.user) {
+        let owner = match self.ledger.account(&order.user) {
             Some((shared, account)) => {
                 account.reserved(order.pair, order.side).checked_add(order.reserved())?;
-                (shared.clone(), account.owner)
+                order.user = shared.clone();
+                account.owner
             }
-            None => (order.user.into(), book.order(order.number)?.order.options.owner?),
+            None => book.order(order.number)?.order.options.owner?,
         };
-        let client_id = order.client_id.map(Arc::from);
-        self.ledger.insert(order.with_names(user, client_id), owner);
+        self.ledger.insert(order, owner);
         Some(())
     }
 }

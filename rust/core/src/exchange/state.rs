@@ -62,7 +62,7 @@ impl Exchange {
             position: Position { origin, ..Position::default() },
             pairs: Vec::new(),
             names: BTreeMap::new(),
-            ledger: Ledger::new(),
+            ledger: Ledger::default(),
             expiries: BTreeSet::new(),
             log: Log::after(0),
             book_events: Vec::new(),
@@ -91,7 +91,7 @@ impl Exchange {
 
     /// How many orders are open.
     pub fn open_order_count(&self) -> usize {
-        self.ledger.len
+        self.ledger.len()
     }
 
     /// When the next order expires.
@@ -141,11 +141,12 @@ impl Exchange {
     ) -> Vec<&Order> {
         let Some((_, account)) = self.ledger.account(user) else { return Vec::new() };
         let holdings = account.holdings.iter().filter(|it| pair.is_none_or(|pair| pair == it.pair));
-        let mut numbers: Vec<u64> = holdings
-            .flat_map(|holding| holding.orders.range(after + 1..).take(limit).copied())
+        let mut orders: Vec<_> = holdings
+            .flat_map(|holding| self.ledger.orders_in(holding, after).take(limit))
             .collect();
-        numbers.sort_unstable();
-        numbers.iter().take(limit).filter_map(|&number| self.ledger.order(number)).collect()
+        orders.sort_by_key(|order| order.number);
+        orders.truncate(limit);
+        orders
     }
 
     /// What a user's open orders reserve, by asset. Hidden and untriggered orders count.

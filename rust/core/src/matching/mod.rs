@@ -62,4 +62,4 @@ macro_rules! coded_enum {
         }
     };
 }
-use coded_enum;
+pub(crate) use coded_enum;

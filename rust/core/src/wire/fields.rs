@@ -1,29 +1,14 @@
 //! Reading a flat JSON object, with errors that name the field.
 
-use std::borrow::Cow;
 use std::fmt::Display;
-use std::sync::Arc;
 
-use jiter::{Jiter, JiterError, Peek};
-
+use super::members::{Value, read_any, read_plain};
 use super::{COMMAND_SIZE_MAX, ID_SIZE_MAX};
 use crate::decimal::{DecimalError, Number};
-use crate::exchange::{Command, Id, Reason, Request, Source};
+use crate::exchange::{Command, Id, Name, Reason, Request, Source};
 
 /// How much of a bad message is quoted back.
 const ECHO_SIZE_MAX: usize = 1024;
-
-#[derive(Debug, Default)]
-enum Value<'a> {
-    #[default]
-    Absent,
-    Null,
-    Bool(bool),
-    Number(&'a [u8]),
-    /// Valid UTF-8.
-    Text(Cow<'a, [u8]>),
-    Nested,
-}
 
 /// One of the fields that a caller asked [`read`] for.
 #[derive(Debug)]
@@ -49,44 +34,35 @@ pub(super) fn read<'a, const N: usize>(
     if text.len() > COMMAND_SIZE_MAX {
         return Err(malformed(format_args!("a command has at most {COMMAND_SIZE_MAX} bytes")));
     }
-    let not_json = |error: JiterError| malformed(format_args!("not a JSON object: {error}"));
     let mut fields = names.map(|name| Field { name, value: Value::Absent });
-    let mut parser = Jiter::new(text);
-    let mut key = parser.next_object().map_err(not_json)?;
-    while let Some(name) = key {
-        match names.iter().position(|known| *known == name).map(|at| &mut fields[at]) {
-            Some(field) if field.is_present() => return Err(field.error("is given twice")),
-            Some(field) => field.value = read_value(&mut parser, text).map_err(not_json)?,
-            None if unknown == Unknown::Ignore => parser.next_skip().map_err(not_json)?,
-            None => return Err(malformed(format_args!("unknown field `{name:.64}`"))),
-        }
-        key = parser.next_key().map_err(not_json)?;
+    let rest =
+        read_plain(text, names, |position, value| match position.map(|at| &mut fields[at]) {
+            Some(field) => (!field.is_present()).then(|| field.value = value),
+            None => (unknown == Unknown::Ignore).then_some(()),
+        });
+    if rest != Some(&[]) {
+        read_in_full(text, &mut fields, unknown)?;
     }
-    parser.finish().map_err(not_json)?;
     Ok(fields)
 }
 
-#[inline(always)]
-fn read_value<'a>(parser: &mut Jiter<'a>, text: &'a [u8]) -> Result<Value<'a>, JiterError> {
-    let peek = parser.peek()?;
-    let start = parser.current_index();
-    Ok(match peek {
-        Peek::String => {
-            let string = parser.known_str()?.as_bytes();
-            // The parser lends the text itself, unless it had escapes to undo.
-            match &text[start + 1..][..string.len()] {
-                raw if std::ptr::eq(raw, string) => Value::Text(Cow::Borrowed(raw)),
-                _ => Value::Text(Cow::Owned(string.to_vec())),
-            }
+#[cold]
+fn read_in_full<'a>(
+    text: &'a [u8],
+    fields: &mut [Field<'a>],
+    unknown: Unknown,
+) -> Result<(), Reason> {
+    fields.iter_mut().for_each(|field| field.value = Value::Absent);
+    let members = read_any(text).map_err(|why| malformed(format_args!("not a JSON object: {why}")));
+    for (key, value) in members? {
+        match fields.iter_mut().find(|field| field.name == key) {
+            Some(field) if field.is_present() => return Err(field.error("is given twice")),
+            Some(field) => field.value = value,
+            None if unknown == Unknown::Ignore => {}
+            None => return Err(malformed(format_args!("unknown field `{key:.64}`"))),
         }
-        Peek::True | Peek::False => Value::Bool(parser.known_bool(peek)?),
-        Peek::Null => parser.known_null().map(|()| Value::Null)?,
-        Peek::Array | Peek::Object => parser.known_skip(peek).map(|()| Value::Nested)?,
-        _ => {
-            parser.known_number_bytes(peek)?;
-            Value::Number(parser.slice_to_current(start))
-        }
-    })
+    }
+    Ok(())
 }
 
 impl Field<'_> {
@@ -96,7 +72,7 @@ impl Field<'_> {
     }
 
     /// `read(self)`, unless it is absent or `null`.
-    #[inline]
+    #[inline(always)]
     pub fn optional<'s, T>(
         &'s self,
         read: impl FnOnce(&'s Self) -> Result<T, Reason>,
@@ -115,7 +91,7 @@ impl Field<'_> {
     }
 
     /// A JSON number, to the last digit.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self) -> Result<Number, Reason> {
         match self.value {
             Value::Number(digits) => Number::parse(digits).map_err(|error| self.error(error)),
@@ -132,25 +108,25 @@ impl Field<'_> {
         .map_err(|error| self.error(error))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn id(&self) -> Result<Id, Reason> {
         self.parse("a UUID", Id::parse)
     }
 
     /// A string that names someone or something.
-    #[inline]
+    #[inline(always)]
     pub fn name(&self) -> Result<&str, Reason> {
         let name = self.parse("a string", |text| str::from_utf8(text).ok())?;
         check_name(self.name, name)
     }
 
-    #[inline]
-    pub fn shared_name(&self) -> Result<Arc<str>, Reason> {
-        self.name().map(Arc::from)
+    #[inline(always)]
+    pub fn owned_name(&self) -> Result<Name, Reason> {
+        self.name().map(Name::new)
     }
 
     /// A string that `parse` understands, where `wanted` says which those are.
-    #[inline]
+    #[inline(always)]
     pub fn parse<'s, T>(
         &'s self,
         wanted: &str,
@@ -161,14 +137,16 @@ impl Field<'_> {
     }
 
     /// The one of `all` whose `code` it is, in any letter case.
-    #[inline]
+    #[inline(always)]
     pub fn choice<T: Copy>(
         &self,
         all: &[T],
         code: impl Fn(T) -> &'static str,
     ) -> Result<T, Reason> {
         let named = |text: &[u8]| {
-            all.iter().copied().find(|&it| text.eq_ignore_ascii_case(code(it).as_bytes()))
+            let mut all = all.iter().copied();
+            let exact = all.clone().find(|&it| text == code(it).as_bytes());
+            exact.or_else(|| all.find(|&it| text.eq_ignore_ascii_case(code(it).as_bytes())))
         };
         let found = if let Value::Text(text) = &self.value { named(text) } else { None };
         found.ok_or_else(|| {
@@ -178,7 +156,7 @@ impl Field<'_> {
     }
 
     /// The one of `words` that it is, in any letter case.
-    #[inline]
+    #[inline(always)]
     pub fn word(&self, words: &[&'static str]) -> Result<&'static str, Reason> {
         self.choice(words, |word| word)
     }
@@ -213,7 +191,7 @@ pub(super) fn unreadable(text: &[u8], reason: Reason, source: Source) -> Request
     let input = String::from_utf8_lossy(&text[..text.len().min(ECHO_SIZE_MAX)]).into();
     let names = read(text, ["user_id", "client_order_id", "request_id"], Unknown::Ignore);
     let [user, client_id, request_id] =
-        names.map_or_default(|fields| fields.map(|field| field.shared_name().ok()));
+        names.map_or_default(|fields| fields.map(|field| field.owned_name().ok()));
     let command = Command::Refuse { reason, input, is_order: client_id.is_some() };
     Request { command, user, tag: client_id.or(request_id), source }
 }

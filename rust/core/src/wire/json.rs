@@ -3,12 +3,27 @@
 
 use std::fmt::Display;
 
-use crate::decimal::Step;
+use super::text::is_plain;
+use crate::decimal::{Step, write_digits};
 use crate::exchange::Id;
 
 /// Something that can be written as a JSON value.
-pub(super) trait Value {
-    fn write(self, out: &mut Vec<u8>);
+pub(super) trait Value: Sized {
+    /// Whether it goes inside quotes.
+    const IS_STRING: bool = false;
+
+    /// Appends it without those quotes.
+    fn write_bare(self, out: &mut Vec<u8>);
+
+    #[inline(always)]
+    fn write(self, out: &mut Vec<u8>) {
+        if !Self::IS_STRING {
+            return self.write_bare(out);
+        }
+        out.push(b'"');
+        self.write_bare(out);
+        out.push(b'"');
+    }
 }
 
 /// The value as a whole document.
@@ -23,14 +38,17 @@ pub(super) struct Members<'a>(&'a mut Vec<u8>);
 
 impl Members<'_> {
     #[inline(always)]
-    pub fn add(&mut self, key: &'static str, value: impl Value) -> &mut Self {
+    pub fn add<V: Value>(&mut self, key: &'static str, value: V) -> &mut Self {
         // Inlined, this is all worked out by the compiler, and leaves one short copy.
         let mut lead = [b'"'; 32];
         lead[0] = b',';
         lead[2..][..key.len()].copy_from_slice(key.as_bytes());
         lead[key.len() + 3] = b':';
-        self.0.extend_from_slice(&lead[..key.len() + 4]);
-        value.write(self.0);
+        self.0.extend_from_slice(&lead[..key.len() + 4 + usize::from(V::IS_STRING)]);
+        value.write_bare(self.0);
+        if V::IS_STRING {
+            self.0.push(b'"');
+        }
         self
     }
 
@@ -78,7 +96,7 @@ fn enclose(out: &mut Vec<u8>, [open, close]: [u8; 2], fill: impl FnOnce(&mut Vec
 /// `count` steps, as a JSON number.
 #[inline(always)]
 pub(super) fn number(step: Step, count: impl Into<u128>) -> impl Value {
-    Raw(move |out: &mut Vec<u8>| step.write(count.into(), out))
+    Steps(step, count.into())
 }
 
 /// `count` steps, as a string.
@@ -90,17 +108,13 @@ pub(super) fn decimal(step: Step, count: impl Into<u128>) -> impl Value {
 /// A string that is known to need no escaping.
 #[inline(always)]
 pub(super) fn word(word: &str) -> impl Value {
-    quoted(Raw(|out: &mut Vec<u8>| out.extend_from_slice(word.as_bytes())))
+    Quoted(Json(word.as_bytes()))
 }
 
 /// A number or a word, inside quotes.
 #[inline(always)]
 pub(super) fn quoted(value: impl Value) -> impl Value {
-    Raw(|out: &mut Vec<u8>| {
-        out.push(b'"');
-        value.write(out);
-        out.push(b'"');
-    })
+    Quoted(value)
 }
 
 pub(super) fn message(message: impl Display) -> impl Value {
@@ -111,7 +125,8 @@ pub(super) fn message(message: impl Display) -> impl Value {
 pub(super) struct Json<'a>(pub &'a [u8]);
 
 impl Value for Json<'_> {
-    fn write(self, out: &mut Vec<u8>) {
+    #[inline(always)]
+    fn write_bare(self, out: &mut Vec<u8>) {
         out.extend_from_slice(self.0);
     }
 }
@@ -120,49 +135,101 @@ struct Raw<F>(F);
 
 impl<F: FnOnce(&mut Vec<u8>)> Value for Raw<F> {
     #[inline(always)]
-    fn write(self, out: &mut Vec<u8>) {
+    fn write_bare(self, out: &mut Vec<u8>) {
         self.0(out);
     }
 }
 
+struct Quoted<V>(V);
+
+impl<V: Value> Value for Quoted<V> {
+    const IS_STRING: bool = true;
+
+    #[inline(always)]
+    fn write_bare(self, out: &mut Vec<u8>) {
+        self.0.write_bare(out);
+    }
+}
+
+struct Steps(Step, u128);
+
+impl Value for Steps {
+    #[inline(always)]
+    fn write_bare(self, out: &mut Vec<u8>) {
+        self.0.write(self.1, out);
+    }
+}
+
+/// UTF-8 text.
+impl Value for &[u8] {
+    const IS_STRING: bool = true;
+
+    #[inline(always)]
+    fn write_bare(self, out: &mut Vec<u8>) {
+        if is_plain(self) { out.extend_from_slice(self) } else { escape(self, out) }
+    }
+}
+
+#[cold]
+fn escape(text: &[u8], out: &mut Vec<u8>) {
+    let quoted = serde_json::to_vec(&String::from_utf8_lossy(text)).expect("text is JSON");
+    out.extend_from_slice(&quoted[1..quoted.len() - 1]);
+}
+
 impl Value for &str {
-    #[inline]
-    fn write(self, out: &mut Vec<u8>) {
-        if self.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
-            word(self).write(out);
-        } else {
-            serde_json::to_writer(out, self).expect("a Vec takes any number of bytes");
-        }
+    const IS_STRING: bool = true;
+
+    #[inline(always)]
+    fn write_bare(self, out: &mut Vec<u8>) {
+        self.as_bytes().write_bare(out);
     }
 }
 
 impl Value for u64 {
-    #[inline]
-    fn write(self, out: &mut Vec<u8>) {
-        out.extend_from_slice(itoa::Buffer::new().format(self).as_bytes());
+    #[inline(always)]
+    fn write_bare(self, out: &mut Vec<u8>) {
+        write_digits(self, 1, out);
     }
 }
 
 impl Value for bool {
     #[inline]
-    fn write(self, out: &mut Vec<u8>) {
+    fn write_bare(self, out: &mut Vec<u8>) {
         out.extend_from_slice(if self { b"true" } else { b"false" });
     }
 }
 
 impl Value for Id {
-    #[inline]
-    fn write(self, out: &mut Vec<u8>) {
-        quoted(Raw(|out: &mut Vec<u8>| out.extend_from_slice(&self.text()))).write(out);
+    const IS_STRING: bool = true;
+
+    #[inline(always)]
+    fn write_bare(self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.text());
     }
 }
 
 impl<T: Value> Value for Option<T> {
     #[inline]
-    fn write(self, out: &mut Vec<u8>) {
+    fn write_bare(self, out: &mut Vec<u8>) {
         match self {
             Some(value) => value.write(out),
             None => out.extend_from_slice(b"null"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_character_anywhere_in_a_text_is_spelled_as_serde_json_would() {
+        for length in 0..20 {
+            for (at, odd) in (0..=length).flat_map(|at| ('\0'..='ā').map(move |it| (at, it))) {
+                let mut text = "a".repeat(length);
+                text.insert(at, odd);
+                assert_eq!(document(&*text), serde_json::to_vec(&text).unwrap(), "{text:?}");
+            }
         }
     }
 }

@@ -3,7 +3,9 @@
 pub mod classic;
 mod fields;
 mod json;
+mod members;
 pub mod resp;
+mod text;
 pub mod v1;
 
 /// The most bytes in one command.

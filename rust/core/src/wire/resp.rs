@@ -14,32 +14,48 @@ pub struct Arguments {
 impl Arguments {
     /// With room for about `size` bytes.
     pub fn with_capacity(size: usize) -> Self {
-        Self { count: 0, data: Vec::with_capacity(size.min(1 << 22)) }
+        Self { count: 0, data: Vec::with_capacity(size) }
     }
 
-    #[inline]
-    pub(super) fn push(&mut self, argument: &[u8]) {
-        self.count += 1;
-        self.data.push(b'$');
-        (argument.len() as u64).write(&mut self.data);
-        self.data.extend_from_slice(b"\r\n");
-        self.data.extend_from_slice(argument);
-        self.data.extend_from_slice(b"\r\n");
+    #[inline(always)]
+    pub(super) fn push_name(&mut self, name: &str) {
+        self.push::<2>(|out| out.extend_from_slice(name.as_bytes()));
     }
 
-    #[inline]
-    pub(super) fn push_json(&mut self, value: impl Value) {
-        // The size comes first, and nearly always has three digits.
-        self.count += 1;
-        let digits = self.data.len() + 1;
-        self.data.extend_from_slice(b"$000\r\n");
-        value.write(&mut self.data);
-        let size = self.data.len() - digits - 5;
-        match itoa::Buffer::new().format(size).as_bytes() {
-            text @ [_, _, _] => self.data[digits..digits + 3].copy_from_slice(text),
-            text => drop(self.data.splice(digits..digits + 3, text.iter().copied())),
+    #[inline(always)]
+    pub(super) fn push_number(&mut self, number: u64) {
+        match number {
+            ..1_000_000_000 => self.push::<1>(|out| number.write(out)),
+            _ => self.push::<2>(|out| number.write(out)),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn push_json(&mut self, value: impl Value) {
+        self.push::<3>(|out| value.write(out));
+    }
+
+    /// The size comes first, so room is left for the `DIGITS` that it is likely to have.
+    #[inline(always)]
+    fn push<const DIGITS: usize>(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
+        self.count += 1;
+        let start = self.data.len() + 1;
+        let mut lead = [b'$'; 8];
+        lead[1 + DIGITS..][..2].copy_from_slice(b"\r\n");
+        self.data.extend_from_slice(&lead[..DIGITS + 3]);
+        write(&mut self.data);
+        let size = self.data.len() - start - DIGITS - 2;
         self.data.extend_from_slice(b"\r\n");
+
+        let power = |places: usize| 10_usize.pow(places as u32);
+        if (power(DIGITS - 1)..power(DIGITS)).contains(&size) {
+            let digit = |at| b'0' + (size / power(DIGITS - 1 - at) % 10) as u8;
+            self.data[start..][..DIGITS]
+                .copy_from_slice(&std::array::from_fn::<_, DIGITS, _>(digit));
+        } else {
+            std::hint::cold_path();
+            self.data.splice(start..start + DIGITS, size.to_string().into_bytes());
+        }
     }
 }
 
@@ -164,6 +180,20 @@ mod tests {
             }
             assert_eq!(messages, [&b"a\r\nb"[..], b"01234", b""], "in pieces of {size}");
             assert!(subscription.unread.is_empty());
+        }
+    }
+
+    #[test]
+    fn an_argument_of_any_size_is_given_its_size() {
+        for size in (0..1_100).step_by(7).chain([7, 8, 97, 98, 997, 998]) {
+            let (text, number) = ("a".repeat(size), 10_u64.pow(size as u32 % 20));
+            let mut out = Arguments::with_capacity(0);
+            out.push_name(&text);
+            out.push_number(number);
+            out.push_json(&*text);
+            let all = [text.clone(), number.to_string(), format!("{text:?}")];
+            let expected = all.map(|it| format!("${}\r\n{it}\r\n", it.len())).concat();
+            assert_eq!((out.count, out.data), (3, expected.into_bytes()));
         }
     }
 

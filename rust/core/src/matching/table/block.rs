@@ -2,8 +2,9 @@
 //!
 //! A bad cell is only marked here. Whether it matters depends on its row's action.
 
-use super::cell::{Field, Grid, digits};
+use super::cell::{Field, Grid};
 use super::column::{Column, Text, TextReader, Values};
+use crate::decimal::read_digits;
 
 /// Enough for columns to stream from memory, and few enough to stay in the cache beside the book.
 pub(super) const BLOCK_ROWS: usize = 1024;
@@ -134,7 +135,7 @@ impl<'a> TextReader<'a> for Decoder<'_> {
             return self.fill(|at| match text(at).bytes() {
                 [] => Cell::default(),
                 // An owner such as 007 is a name, so a leading zero takes the long way.
-                bytes @ [b'1'..=b'9', ..] if is_whole && let Some(value) = digits(bytes) => {
+                bytes @ [b'1'..=b'9', ..] if is_whole && let Some(value) = read_digits(bytes) => {
                     Cell { value, marks }
                 }
                 bytes => Cell::parse(field, bytes, grid),

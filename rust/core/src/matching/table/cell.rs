@@ -151,14 +151,6 @@ fn without_group_spaces(text: &[u8]) -> Option<String> {
     is_grouped.then(|| whole.replace(SPACES, "") + fraction)
 }
 
-/// Plain digits, few enough that they cannot overflow.
-#[inline]
-pub(super) fn digits(text: &[u8]) -> Option<u64> {
-    let push =
-        |value: u64, byte: &u8| byte.is_ascii_digit().then(|| value * 10 + u64::from(byte - b'0'));
-    if (1..=19).contains(&text.len()) { text.iter().try_fold(0, push) } else { None }
-}
-
 fn flag(text: &[u8]) -> Option<u64> {
     let is_one_of =
         |words: [&str; 3]| words.iter().any(|it| text.eq_ignore_ascii_case(it.as_ref()));

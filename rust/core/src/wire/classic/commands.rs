@@ -6,6 +6,7 @@ use crate::matching::{Side, TimeInForce};
 use crate::wire::fields::{self, Unknown, check_name, unreadable};
 
 /// The request in a message on `incoming_orders`. A bad one becomes a request to refuse it.
+#[inline]
 pub fn message(text: &[u8]) -> Request {
     parse(text).unwrap_or_else(|reason| unreadable(text, reason, Source::Channel))
 }
@@ -18,6 +19,7 @@ pub fn add_pair(base: &str, quote: &str) -> Result<Request, Reason> {
     Ok(Request::anonymous(Command::AddPair(Box::new(new)), Source::Call))
 }
 
+#[inline(always)]
 fn parse(text: &[u8]) -> Result<Request, Reason> {
     const NAMES: [&str; 8] = [
         "order_type",
@@ -46,6 +48,6 @@ fn parse(text: &[u8]) -> Result<Request, Reason> {
         self_trade: None,
         terms: None,
     };
-    let user = Some(user.shared_name()?);
+    let user = Some(user.owned_name()?);
     Ok(Request { command: Command::Place(place), user, tag: None, source: Source::Channel })
 }

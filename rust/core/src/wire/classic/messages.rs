@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{seconds, side_name, views};
-use crate::exchange::{Command, Event, Id, OrderView, PairRef, Reason, Record, Request, Trade};
+use crate::exchange::{
+    Command, Event, Id, Kind, OrderView, PairRef, Reason, Record, Request, Trade,
+};
 use crate::matching::CloseReason;
 use crate::wire::json::{Json, Members, Value, decimal, document, message, object, quoted, word};
 use crate::wire::resp::Arguments;
@@ -13,7 +15,9 @@ pub fn messages(record: &Record, after: u64, through: u64, out: &mut Arguments) 
     let id = |order: &OrderView| Id::order(record.origin(), order.number);
     // A trade carries its pair's JSON inside a string.
     let mut pairs = BTreeMap::new();
-    for entry in record.entries(after).take_while(|it| it.sequence <= through) {
+    let has_message =
+        |_, kind| matches!(kind, Kind::Rested | Kind::Trade | Kind::Closed | Kind::Rejected);
+    for entry in record.entries_where(after + 1..=through, has_message) {
         let sequence = entry.sequence;
         match &entry.event {
             Event::Rested { order, again: false } => {
@@ -52,9 +56,9 @@ pub fn messages(record: &Record, after: u64, through: u64, out: &mut Arguments) 
     }
 }
 
-#[inline]
+#[inline(always)]
 fn publish(out: &mut Arguments, channel: &str, sequence: u64, fill: impl FnOnce(&mut Members)) {
-    out.push(channel.as_bytes());
+    out.push_name(channel);
     out.push_json(object(|it| {
         fill(it);
         it.add("sequence", quoted(sequence));

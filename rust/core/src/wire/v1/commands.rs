@@ -174,7 +174,7 @@ fn settings([min, max, band, self_trade, state]: [&Field; 5]) -> Result<PairChan
 }
 
 fn request(command: Command, user: &Field, tag: &Field) -> Result<Request, Reason> {
-    let (user, tag) = (user.optional(Field::shared_name)?, tag.optional(Field::shared_name)?);
+    let (user, tag) = (user.optional(Field::owned_name)?, tag.optional(Field::owned_name)?);
     Ok(Request { command, user, tag, source: Source::Call })
 }
 

@@ -2,7 +2,9 @@
 
 use super::time;
 use super::views::{add_options, add_settings};
-use crate::exchange::{Command, Entry, Event, EventView, Id, Market, OrderView, Record, Trade};
+use crate::exchange::{
+    Command, Entry, Event, EventView, Id, Kind, Market, OrderView, Record, Trade,
+};
 use crate::wire::json::{Members, Value, decimal, document, message, object, word};
 use crate::wire::resp::Arguments;
 
@@ -18,13 +20,15 @@ pub struct Filter<'a> {
 }
 
 impl Filter<'_> {
-    /// Whether `entry`, of `record`, is wanted.
-    pub fn admits(&self, record: &Record, entry @ Entry { event, .. }: &Entry) -> bool {
-        let concerns = |user| entry.users().any(|it| it == user);
-        let is_in = |name| event.pair().is_some_and(|pair| &*record.market(pair).name == name);
-        (!self.trades || matches!(event, Event::Trade(_)))
-            && self.user.is_none_or(concerns)
-            && self.pair.is_none_or(is_in)
+    /// The events of `record` behind the sequence `after` that are wanted.
+    pub fn entries(self, record: &Record, after: u64) -> impl Iterator<Item = Entry<'_>> {
+        let is_of_kind = move |_, kind| !self.trades || kind == Kind::Trade;
+        record.entries_where(after.saturating_add(1)..=u64::MAX, is_of_kind).filter(move |entry| {
+            let concerns = |user: &str| entry.users().any(|it| it == user.as_bytes());
+            let is_in =
+                |name| entry.event.pair().is_some_and(|it| &*record.market(it).name == name);
+            self.user.is_none_or(concerns) && self.pair.is_none_or(is_in)
+        })
     }
 }
 
@@ -57,13 +61,13 @@ impl<'a> Writer<'a> {
 
     /// Adds a sequence and an event, in turn, for the events in `after + 1..=through`.
     pub fn stream_entries(&self, after: u64, through: u64, out: &mut Arguments) {
-        for entry in self.record.entries(after).take_while(|it| it.sequence <= through) {
-            out.push(itoa::Buffer::new().format(entry.sequence).as_bytes());
+        for entry in self.record.entries_where(after + 1..=through, |_, _| true) {
+            out.push_number(entry.sequence);
             out.push_json(self.value(&entry));
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&self, entry: &Entry) -> impl Value {
         object(move |it| {
             self.add_head(it, entry);
@@ -75,21 +79,9 @@ impl<'a> Writer<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_head(&self, it: &mut Members, &Entry { sequence, ref event, .. }: &Entry) {
-        let kind = match event {
-            Event::Accepted(_) => "order_accepted",
-            Event::Rested { .. } => "order_rested",
-            Event::Triggered(_) => "order_triggered",
-            Event::Amended { .. } => "order_amended",
-            Event::Trade(_) => "trade",
-            Event::Closed(..) => "order_closed",
-            Event::Rejected(_) => "command_rejected",
-            Event::Repeated(_) => "command_repeated",
-            Event::CancelledAll(_) => "orders_cancelled",
-            Event::PairAdded(_) => "pair_added",
-            Event::PairChanged(_) => "pair_updated",
-        };
+        let kind = event.kind().code();
         it.add("sequence", sequence).add("event", word(kind)).add("time", word(&self.time));
     }
 
@@ -138,7 +130,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_ids(&self, it: &mut Members, order: &OrderView) {
         it.add("order_id", Id::order(self.record.origin(), order.number))
             .add("user_id", order.user)
@@ -187,7 +179,7 @@ fn add_trade(it: &mut Members, market: &Market, trade: &Trade<OrderView>) {
         .add("auction", trade.auction);
 }
 
-#[inline]
+#[inline(always)]
 fn funds(market: &Market, order: &OrderView, count: u128) -> impl Value {
     let (asset, step) = market.funds(order.side);
     object(move |it| {

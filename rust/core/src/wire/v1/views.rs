@@ -21,7 +21,7 @@ pub fn open_order(exchange: &Exchange, order: &Order) -> Vec<u8> {
 
 /// The order that the event at `sequence` closed, if it closed one.
 pub fn closed_order(record: &Record, sequence: u64) -> Option<Vec<u8>> {
-    let Event::Closed(order, reason) = &record.entries_at(&[sequence]).next()?.event else {
+    let Event::Closed(order, reason) = &record.entry(sequence)?.event else {
         return None;
     };
     Some(document(order_object(record.origin(), record.market(order.pair), order, Some(*reason))))
