@@ -8,9 +8,11 @@ import uuid
 from collections import deque
 from decimal import Context, Decimal
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
+from statistics import harmonic_mean
 
-from benches.harness import compare, cpu_seconds, interleave, report, run_peer
+from benches.harness import REPEATS, compare, cpu_seconds, report, run_peer
 from crossbook.feeds.market import Market
 from crossbook.feeds.stream import Stream
 from crossbook.vwap import MarketVwap, Span, Vwap
@@ -84,6 +86,20 @@ def own_data(trades, expected):
     return TIMED / seconds
 
 
+def one_round(frames, expected, peer):
+    """Our turns are a tenth as long as the peer's, so they come before it and again after it."""
+    rates = {SMALL: [], LARGE: []}
+
+    def take_turns(*windows):
+        for window in windows:
+            rates[window].append(ours(frames, window, expected[window]))
+
+    take_turns(SMALL, LARGE, SMALL)
+    peer_rate = peer()
+    take_turns(SMALL, LARGE, SMALL)
+    return harmonic_mean(rates[SMALL]), harmonic_mean(rates[LARGE]), peer_rate
+
+
 def main():
     trades = [*matches(LARGE + TIMED)]
     frames = [json.dumps(trade, separators=(",", ":")).encode() for trade in trades]
@@ -91,11 +107,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "matches.jsonl")
         path.write_bytes(b"\n".join(frames[-TIMED:]))
-        small, large, peer = interleave(
-            lambda: ours(frames, SMALL, expected[SMALL]),
-            lambda: ours(frames, LARGE, expected[LARGE]),
-            lambda: ccxt(path, trades),
-        )
+        rounds = [one_round(frames, expected, partial(ccxt, path, trades)) for _ in range(REPEATS)]
+    small, large, peer = zip(*rounds, strict=True)
     compare("window of 200", small, "ccxt.pro, no VWAP", peer, "/s", at_least=10)
     compare("window of 200,000", large, "window of 200", small, "/s", at_least=0.8)
     report("Vwap.add and .value, own Decimals", own_data(trades, expected[SMALL]), "/s")
