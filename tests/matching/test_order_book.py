@@ -102,15 +102,17 @@ def test_every_way_of_passing_arguments_gives_the_same_book():
         OrderBook.cancel(object(), 1)
 
 
-def test_an_argument_that_calls_back_into_the_book_gets_an_error():
+def test_an_argument_that_calls_back_into_the_book_has_finished_before_the_order_runs():
     book = OrderBook()
+    book.limit(1, Side.SELL, 5, 1)
 
     class Meddler:
         def __index__(self):
-            return book.cancel(1)
+            book.cancel(1)
+            return 5
 
-    with pytest.raises(RuntimeError, match="borrowed"):
-        book.limit(1, Side.BUY, Meddler(), 1)
+    assert book.limit(2, Side.BUY, Meddler(), 1).fills == []
+    assert [order.order_id for order in book.orders()] == [2]
 
 
 def test_a_halted_book_does_not_pretend_that_an_order_is_gone():

@@ -5,11 +5,14 @@ use pyo3::prelude::*;
 mod consolidation;
 mod exchange;
 mod feeds;
+#[cfg(target_os = "linux")]
+mod huge_pages;
 mod matching;
 
 type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
-#[pymodule]
+// `GilCell` counts on the GIL.
+#[pymodule(gil_used = true)]
 fn _core(core: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = core.py();
     let parts: [(&str, Register); _] = [

@@ -3,9 +3,11 @@
 //! Nothing here touches a socket, a file or a clock. Callers supply time.
 #![forbid(unsafe_code)]
 
+mod cache;
 pub mod consolidation;
 pub mod decimal;
 pub mod exchange;
 pub mod matching;
+mod stored;
 pub mod venues;
 pub mod wire;

@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 
 use super::enums::Member;
+use super::gil_cell::GilCell;
 use super::records::{COST, DEPTH_LEVEL, OPEN_ORDER, QUEUE_PLACE, UNCROSSING};
 use super::report::{Discard, Recorder, Report, Status};
 
@@ -41,18 +42,18 @@ impl<'a, 'py, T: FromPyObject<'a, 'py, Error = PyErr> + Default> FromPyObject<'a
 ///
 /// An order that breaks a rule is refused in its `Report`, and changes nothing. A book serves one
 /// thread at a time. It can be copied and pickled.
-#[pyclass(module = "crossbook.matching")]
-pub struct OrderBook(pub Book);
+#[pyclass(module = "crossbook.matching", frozen)]
+pub struct OrderBook(pub GilCell<Book>);
 
 impl OrderBook {
     #[inline(always)]
     pub fn submit<'py, O: Borrow<Options> + Copy>(
-        &mut self,
+        &self,
         py: Python<'py>,
         order: &Order<O>,
     ) -> PyResult<Bound<'py, Report>> {
         let mut recorder = Recorder::following(order.id, Status::Resting);
-        let result = self.0.submit(order, &mut recorder);
+        let result = self.0.write(py)?.submit(order, &mut recorder);
         recorder.report(py, result)
     }
 }
@@ -63,12 +64,13 @@ impl OrderBook {
     #[new]
     #[pyo3(signature = (*, min_quantity=None, max_quantity=None, price_band_bps=None))]
     fn new(
+        py: Python<'_>,
         min_quantity: Option<Amount>,
         max_quantity: Option<Amount>,
         price_band_bps: Option<Amount<u32>>,
     ) -> PyResult<Self> {
-        let mut book = Self(Book::new());
-        book.set_rules(min_quantity, max_quantity, price_band_bps)?;
+        let book = Self(GilCell::new(Book::new()));
+        book.set_rules(py, min_quantity, max_quantity, price_band_bps)?;
         Ok(book)
     }
 
@@ -79,7 +81,7 @@ impl OrderBook {
         stop_price=None,
     ))]
     fn limit<'py>(
-        &mut self,
+        &self,
         py: Python<'py>,
         order_id: u64,
         side: Member<Side>,
@@ -114,7 +116,7 @@ impl OrderBook {
         expires_at=None,
     ))]
     fn market<'py>(
-        &mut self,
+        &self,
         py: Python<'py>,
         order_id: u64,
         side: Member<Side>,
@@ -140,8 +142,8 @@ impl OrderBook {
     }
 
     /// Cancel an order, or return False if it is not open. A halted book raises CrossbookError.
-    fn cancel(&mut self, order_id: u64) -> PyResult<bool> {
-        match self.0.cancel(order_id, &mut Discard) {
+    fn cancel(&self, py: Python<'_>, order_id: u64) -> PyResult<bool> {
+        match self.0.write(py)?.cancel(order_id, &mut Discard) {
             Ok(()) => Ok(true),
             Err(Refusal::UnknownOrder) => Ok(false),
             Err(refusal) => Err(cannot_cancel(refusal)),
@@ -150,9 +152,14 @@ impl OrderBook {
 
     /// Cancel every order, or those of one owner or side, and return their ids.
     #[pyo3(signature = (*, owner=None, side=None))]
-    fn cancel_all(&mut self, owner: Option<u64>, side: Option<Member<Side>>) -> PyResult<Vec<u64>> {
+    fn cancel_all(
+        &self,
+        py: Python<'_>,
+        owner: Option<u64>,
+        side: Option<Member<Side>>,
+    ) -> PyResult<Vec<u64>> {
         let mut recorder = Recorder::default();
-        self.0.cancel_all(filter(owner, side), &mut recorder).map_err(cannot_cancel)?;
+        self.0.write(py)?.cancel_all(filter(owner, side), &mut recorder).map_err(cannot_cancel)?;
         Ok(recorder.closed_ids())
     }
 
@@ -161,31 +168,33 @@ impl OrderBook {
     /// A smaller quantity keeps its place. With a larger one or a new price it arrives anew.
     #[pyo3(signature = (order_id, *, quantity=None, price=None))]
     fn amend<'py>(
-        &mut self,
+        &self,
         py: Python<'py>,
         order_id: u64,
         quantity: Option<Amount>,
         price: Option<Amount>,
     ) -> PyResult<Bound<'py, Report>> {
-        let is_parked = self.0.order(order_id).is_some_and(|open| open.visible == 0);
+        let mut book = self.0.write(py)?;
+        let is_parked = book.order(order_id).is_some_and(|open| open.visible == 0);
         let status = if is_parked { Status::Parked } else { Status::Resting };
         let mut recorder = Recorder::following(order_id, status);
         let (price, quantity) = (price.map(|it| it.0), quantity.map(|it| it.0));
-        let result = self.0.amend(order_id, price, quantity, &mut recorder);
+        let result = book.amend(order_id, price, quantity, &mut recorder);
         recorder.report(py, result)
     }
 
     /// Move the clock forward to `now`, and return the ids of the orders that expired.
-    fn expire(&mut self, now: u64) -> Vec<u64> {
+    fn expire(&self, py: Python<'_>, now: u64) -> PyResult<Vec<u64>> {
         let mut recorder = Recorder::default();
-        self.0.expire(now, &mut recorder);
-        recorder.closed_ids()
+        self.0.write(py)?.expire(now, &mut recorder);
+        Ok(recorder.closed_ids())
     }
 
     /// Replace all limits on incoming orders. The band is in basis points of the last trade.
     #[pyo3(signature = (*, min_quantity=None, max_quantity=None, price_band_bps=None))]
     fn set_rules(
-        &mut self,
+        &self,
+        py: Python<'_>,
         min_quantity: Option<Amount>,
         max_quantity: Option<Amount>,
         price_band_bps: Option<Amount<u32>>,
@@ -195,50 +204,53 @@ impl OrderBook {
             max_quantity: max_quantity.map_or(AMOUNT_MAX, |it| it.0),
             price_band_bps: price_band_bps.map(|it| it.0),
         };
-        self.0.set_rules(rules).map_err(|refusal| PyValueError::new_err(refusal.to_string()))
+        self.0
+            .write(py)?
+            .set_rules(rules)
+            .map_err(|refusal| PyValueError::new_err(refusal.to_string()))
     }
 
     /// Change the state. Opening the book uncrosses what an auction collected.
-    fn set_state<'py>(&mut self, py: Python<'py>, state: Member<State>) -> PyResult<Object<'py>> {
+    fn set_state<'py>(&self, py: Python<'py>, state: Member<State>) -> PyResult<Object<'py>> {
         let mut recorder = Recorder::default();
-        self.0.set_state(state.0, &mut recorder);
+        self.0.write(py)?.set_state(state.0, &mut recorder);
         recorder.state_change(py)
     }
 
     /// Which commands the book accepts.
     #[getter]
-    fn state(&self) -> Member<State> {
-        Member(self.0.state())
+    fn state(&self, py: Python<'_>) -> PyResult<Member<State>> {
+        Ok(Member(self.0.read(py)?.state()))
     }
 
     /// The highest price bid.
     #[getter]
-    fn best_bid(&self) -> Option<u64> {
-        self.0.best(Side::Buy).map(|level| level.price)
+    fn best_bid(&self, py: Python<'_>) -> PyResult<Option<u64>> {
+        Ok(self.0.read(py)?.best(Side::Buy).map(|level| level.price))
     }
 
     /// The lowest price asked.
     #[getter]
-    fn best_ask(&self) -> Option<u64> {
-        self.0.best(Side::Sell).map(|level| level.price)
+    fn best_ask(&self, py: Python<'_>) -> PyResult<Option<u64>> {
+        Ok(self.0.read(py)?.best(Side::Sell).map(|level| level.price))
     }
 
     /// The price of the latest trade.
     #[getter]
-    fn last_price(&self) -> Option<u64> {
-        self.0.last_price()
+    fn last_price(&self, py: Python<'_>) -> PyResult<Option<u64>> {
+        Ok(self.0.read(py)?.last_price())
     }
 
     /// The lowest and highest price allowed now, if there is a band and a last trade.
     #[getter]
-    fn price_band(&self) -> Option<(u64, u64)> {
-        self.0.price_band().map(|band| band.into_inner())
+    fn price_band(&self, py: Python<'_>) -> PyResult<Option<(u64, u64)>> {
+        Ok(self.0.read(py)?.price_band().map(|band| band.into_inner()))
     }
 
     /// When the next order expires.
     #[getter]
-    fn next_expiry(&self) -> Option<u64> {
-        self.0.next_expiry()
+    fn next_expiry(&self, py: Python<'_>) -> PyResult<Option<u64>> {
+        Ok(self.0.read(py)?.next_expiry())
     }
 
     /// The visible levels of one side, best first: all of them, or the first `levels`.
@@ -250,17 +262,17 @@ impl OrderBook {
         levels: Option<usize>,
     ) -> PyResult<Vec<Object<'py>>> {
         let make = |it: DepthLevel| DEPTH_LEVEL.make(py, (it.price, it.quantity, it.orders));
-        self.0.depth(side.0).take(levels.unwrap_or(usize::MAX)).map(make).collect()
+        self.0.read(py)?.depth(side.0).take(levels.unwrap_or(usize::MAX)).map(make).collect()
     }
 
     /// The visible lots at one price.
-    fn quantity_at(&self, side: Member<Side>, price: Amount) -> u128 {
-        self.0.visible_at(side.0, price.0)
+    fn quantity_at(&self, py: Python<'_>, side: Member<Side>, price: Amount) -> PyResult<u128> {
+        Ok(self.0.read(py)?.visible_at(side.0, price.0))
     }
 
     /// One order, or None if it is not open.
     fn order<'py>(&self, py: Python<'py>, order_id: u64) -> PyResult<Option<Object<'py>>> {
-        self.0.order(order_id).map(|open| open_order(py, open)).transpose()
+        self.0.read(py)?.order(order_id).map(|open| open_order(py, open)).transpose()
     }
 
     /// Open orders: bids, asks, buy stops, then sell stops, each in order of priority.
@@ -271,12 +283,17 @@ impl OrderBook {
         owner: Option<u64>,
         side: Option<Member<Side>>,
     ) -> PyResult<Vec<Object<'py>>> {
-        self.0.orders().filter(filter(owner, side)).map(|open| open_order(py, open)).collect()
+        self.0
+            .read(py)?
+            .orders()
+            .filter(filter(owner, side))
+            .map(|open| open_order(py, open))
+            .collect()
     }
 
     /// What is ahead of an order at its price, or None if it is not open.
     fn queue_place<'py>(&self, py: Python<'py>, order_id: u64) -> PyResult<Option<Object<'py>>> {
-        let place = self.0.queue_place(order_id);
+        let place = self.0.read(py)?.queue_place(order_id);
         place.map(|it| QUEUE_PLACE.make(py, (it.orders_ahead, it.quantity_ahead))).transpose()
     }
 
@@ -287,61 +304,63 @@ impl OrderBook {
         side: Member<Side>,
         quantity: u64,
     ) -> PyResult<Object<'py>> {
-        let cost = self.0.cost_to_fill(side.0, quantity);
+        let cost = self.0.read(py)?.cost_to_fill(side.0, quantity);
         COST.make(py, (cost.quantity, cost.cost, cost.worst_price))
     }
 
     /// What opening the book would trade, or None if it is not crossed.
     fn indicative<'py>(&self, py: Python<'py>) -> PyResult<Option<Object<'py>>> {
-        let Some(it) = self.0.indicative() else { return Ok(None) };
+        let Some(it) = self.0.read(py)?.indicative() else { return Ok(None) };
         let fields = (it.price, it.quantity, it.surplus, it.surplus_side.map(Member));
         UNCROSSING.make(py, fields).map(Some)
     }
 
     /// An independent copy.
-    fn copy(&self) -> Self {
-        Self(self.0.clone())
+    fn copy(&self, py: Python<'_>) -> PyResult<Self> {
+        Ok(Self(GilCell::new(self.0.read(py)?.clone())))
     }
 
-    fn __copy__(&self) -> Self {
-        self.copy()
+    fn __copy__(&self, py: Python<'_>) -> PyResult<Self> {
+        self.copy(py)
     }
 
     #[pyo3(signature = (_memo, /))]
-    fn __deepcopy__(&self, _memo: Object<'_>) -> Self {
-        self.copy()
+    fn __deepcopy__(&self, py: Python<'_>, _memo: Object<'_>) -> PyResult<Self> {
+        self.copy(py)
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        (py.get_type::<Self>(), (), self.__getstate__(py)).into_pyobject(py)
+        (py.get_type::<Self>(), (), self.__getstate__(py)?).into_pyobject(py)
     }
 
-    fn __getstate__<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
-        PyBytes::new(py, &self.0.snapshot())
+    fn __getstate__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        Ok(PyBytes::new(py, &self.0.read(py)?.snapshot()))
     }
 
-    fn __setstate__(&mut self, state: &[u8]) -> PyResult<()> {
-        self.0 =
+    fn __setstate__(&self, py: Python<'_>, state: &[u8]) -> PyResult<()> {
+        *self.0.write(py)? =
             Book::restore(state).map_err(|error| CrossbookError::new_err(error.to_string()))?;
         Ok(())
     }
 
-    fn __len__(&self) -> usize {
-        self.0.len()
+    fn __len__(&self, py: Python<'_>) -> PyResult<usize> {
+        Ok(self.0.read(py)?.len())
     }
 
-    fn __contains__(&self, order_id: Object<'_>) -> bool {
-        order_id.extract().is_ok_and(|id| self.0.order(id).is_some())
+    fn __contains__(&self, order_id: Object<'_>) -> PyResult<bool> {
+        let Ok(id) = order_id.extract() else { return Ok(false) };
+        Ok(self.0.read(order_id.py())?.order(id).is_some())
     }
 
-    fn __repr__(&self) -> String {
-        let best = |side| match self.0.best(side) {
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        let book = self.0.read(py)?;
+        let best = |side| match book.best(side) {
             Some(level) => format!("{} at {}", level.quantity, level.price),
             None => "none".to_owned(),
         };
-        let (state, orders) = (self.0.state().code(), self.0.len());
+        let (state, orders) = (book.state().code(), book.len());
         let (bid, ask) = (best(Side::Buy), best(Side::Sell));
-        format!("<OrderBook {state}, orders: {orders}, bid: {bid}, ask: {ask}>")
+        Ok(format!("<OrderBook {state}, orders: {orders}, bid: {bid}, ask: {ask}>"))
     }
 }
 

@@ -89,7 +89,8 @@ pub struct OutputColumn {
 }
 
 impl<T: Send + Sync + 'static> From<Vec<T>> for OutputColumn {
-    fn from(values: Vec<T>) -> Self {
+    fn from(mut values: Vec<T>) -> Self {
+        values.shrink_to_fit();
         let (address, size) = (values.as_ptr().expose_provenance(), size_of_val(&values[..]));
         Self { address, size, _values: Box::new(values) }
     }

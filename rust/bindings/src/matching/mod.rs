@@ -5,8 +5,7 @@ use pyo3::prelude::*;
 mod book;
 mod columns;
 pub mod enums;
-#[cfg(target_os = "linux")]
-mod huge_pages;
+mod gil_cell;
 mod records;
 mod report;
 mod runs;

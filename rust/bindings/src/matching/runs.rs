@@ -41,12 +41,13 @@ impl TableRun {
     fn apply(
         &mut self,
         py: Python<'_>,
-        book: &mut OrderBook,
+        book: &OrderBook,
         columns: Vec<InputColumn>,
         rows: usize,
     ) -> PyResult<Option<(u64, &'static str, String)>> {
         let columns = views(&columns, rows)?;
-        let bad = py.detach(|| self.0.run(&mut book.0, &columns, rows)).err();
+        let book = &mut *book.0.write(py)?;
+        let bad = py.detach(|| self.0.run(book, &columns, rows)).err();
         Ok(bad.map(|bad| (self.0.outcome.row, bad.field.code(), bad.problem)))
     }
 

@@ -24,7 +24,7 @@ type Answer<'py> = Option<PyResult<Bound<'py, PyAny>>>;
 
 /// The short way through a method with `N` required arguments.
 trait Shortcut<const N: usize> {
-    fn call<'py>(book: &mut OrderBook, arguments: [Argument<'py>; N]) -> Answer<'py>;
+    fn call<'py>(book: &OrderBook, arguments: [Argument<'py>; N]) -> Answer<'py>;
 }
 
 struct Limit;
@@ -33,7 +33,7 @@ struct Cancel;
 
 impl Shortcut<4> for Limit {
     #[inline(always)]
-    fn call<'py>(book: &mut OrderBook, [id, side, price, lots]: [Argument<'py>; 4]) -> Answer<'py> {
+    fn call<'py>(book: &OrderBook, [id, side, price, lots]: [Argument<'py>; 4]) -> Answer<'py> {
         let order = Order::limit(whole(id)?, Member::identify(side)?, whole(price)?, whole(lots)?);
         Some(book.submit(id.py(), &order).map(Bound::into_any))
     }
@@ -41,7 +41,7 @@ impl Shortcut<4> for Limit {
 
 impl Shortcut<3> for Market {
     #[inline(always)]
-    fn call<'py>(book: &mut OrderBook, [id, side, lots]: [Argument<'py>; 3]) -> Answer<'py> {
+    fn call<'py>(book: &OrderBook, [id, side, lots]: [Argument<'py>; 3]) -> Answer<'py> {
         let order = Order::market(whole(id)?, Member::identify(side)?, whole(lots)?);
         Some(book.submit(id.py(), &order).map(Bound::into_any))
     }
@@ -49,8 +49,8 @@ impl Shortcut<3> for Market {
 
 impl Shortcut<1> for Cancel {
     #[inline(always)]
-    fn call<'py>(book: &mut OrderBook, [id]: [Argument<'py>; 1]) -> Answer<'py> {
-        let result = book.0.cancel(whole(id)?, &mut Discard);
+    fn call<'py>(book: &OrderBook, [id]: [Argument<'py>; 1]) -> Answer<'py> {
+        let result = book.0.write(id.py()).ok()?.cancel(whole(id)?, &mut Discard);
         let answer = || Ok(PyBool::new(id.py(), result.is_ok()).to_owned().into_any());
         (result != Err(Refusal::Halted)).then(answer)
     }
@@ -90,7 +90,7 @@ unsafe extern "C" fn entry<const N: usize, S: Shortcut<N>>(
             let given = std::array::from_fn(|at| Borrowed::from_ptr(py, *arguments.add(at)));
             (py, Borrowed::from_ptr(py, receiver).cast_unchecked::<OrderBook>(), given)
         };
-        let call = || S::call(&mut *PyClassGuardMut::try_from(&*book).ok()?, given);
+        let call = || S::call(book.get(), given);
         let broken = |_| Some(Err(PySystemError::new_err("the order book broke an invariant")));
         match catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(broken) {
             Some(Ok(answer)) => return answer.into_ptr(),

@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use super::frames::{Frames, Reader};
 use super::record::Span;
-use super::seal::take;
 use super::{EventView, Kind, Record, Request};
+use crate::stored::take;
 
 const CHECKED: &str = "a record's frames were checked when it was opened";
 

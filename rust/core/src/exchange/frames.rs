@@ -7,9 +7,9 @@
 use serde::Deserialize;
 
 use super::event::Kind;
-use super::seal::{put, take};
 use super::{Event, EventView, Order, OrderView, Request, Stage, Trade};
 use crate::matching::{CloseReason, SelfTrade, Side, TimeInForce};
+use crate::stored::{put, take};
 
 const PREFIX_SIZE: usize = size_of::<u32>();
 

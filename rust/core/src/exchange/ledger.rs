@@ -49,6 +49,12 @@ impl Ledger {
 
     #[inline]
     pub fn order(&self, number: u64) -> Option<&Order> {
+        self.place(number)?.as_ref()
+    }
+
+    /// Where an open order lies, found without reading it.
+    #[inline]
+    pub fn place(&self, number: u64) -> Option<&Option<Order>> {
         self.slots.get(&number).map(|&slot| self.shelves.get(slot))
     }
 

@@ -5,6 +5,7 @@
 
 mod batch;
 mod command;
+mod damage;
 mod entries;
 mod event;
 mod frames;
@@ -19,7 +20,6 @@ mod prefetch;
 mod reason;
 mod receipts;
 mod record;
-mod seal;
 mod shelves;
 mod snapshot;
 mod state;
@@ -29,6 +29,7 @@ pub use batch::{Batch, Outcome, Panicked};
 pub use command::{
     Amend, Command, NewPair, PairChange, PairRef, Place, PlaceTerms, Request, Source,
 };
+pub use damage::Damaged;
 pub use entries::Entry;
 pub use event::{Event, EventView, Kind, PairStatus, Trade};
 pub use id::Id;
@@ -38,6 +39,5 @@ pub use order::{Name, Order, OrderView, Stage, Terms};
 pub use reason::{Amount, Reason};
 pub use receipts::RECEIPT_LIFE_NS;
 pub use record::{Record, StreamCursor};
-pub use seal::Damaged;
 pub use snapshot::Frozen;
 pub use state::{Exchange, Pair};

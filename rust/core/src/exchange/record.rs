@@ -9,8 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::entries::Landmark;
 use super::frames::{Frames, Reader};
-use super::seal::{put, seal, take, unseal};
 use super::{Damaged, Market, Request};
+use crate::stored::{put, seal, take, unseal};
+
+const FORMAT_VERSION: u8 = 1;
 
 /// Goes up when the same requests would give other events. A release must then keep the older
 /// rules for the records that name them, because recorded events are the truth.
@@ -49,7 +51,7 @@ pub(super) struct Head {
 
 impl Record {
     pub(super) fn new(head: Head, markets: Vec<Arc<Market>>, body: &[u8]) -> Self {
-        let (data, checksum) = seal(body.len() + 256, |data| {
+        let (data, checksum) = seal(FORMAT_VERSION, body.len() + 256, |data| {
             put(&(head, &markets), data);
             data.extend_from_slice(body);
         });
@@ -58,7 +60,7 @@ impl Record {
 
     /// Checks and opens a stored record.
     pub fn decode(data: Vec<u8>) -> Result<Self, Damaged> {
-        let (contents, checksum) = unseal(&data)?;
+        let (contents, checksum) = unseal(FORMAT_VERSION, &data)?;
         let ((head, markets), body) = take::<(Head, _)>(contents)?;
         let record = Self {
             head,

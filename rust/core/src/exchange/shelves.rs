@@ -30,12 +30,12 @@ pub(super) struct Shelves {
 
 impl Shelves {
     #[inline]
-    pub fn get(&self, slot: Slot) -> &Order {
+    pub fn get(&self, slot: Slot) -> &Option<Order> {
         let orders = match &self.shelves[slot as usize / SHELF_LENGTH] {
             Shelf::Own(orders) => orders,
             Shelf::Lent(orders) => &**orders,
         };
-        orders[slot as usize % SHELF_LENGTH].as_ref().expect("the slot is in use")
+        &orders[slot as usize % SHELF_LENGTH]
     }
 
     #[inline]

@@ -7,13 +7,15 @@ use serde::{Deserialize, Serialize};
 use super::frames::{Reader, put_order};
 use super::log::Log;
 use super::record::SEQUENCE_MAX;
-use super::seal::{put, seal, take, unseal};
 use super::shelves::Borrowed;
 use super::state::Position;
 use super::{Damaged, Exchange, Market, Order, Pair};
 use crate::matching::{Book, SelfTrade};
+use crate::stored::{put, seal, take, unseal};
 
-/// The state at one moment. Taking it copies the books and only borrows the orders; the slow part,
+const FORMAT_VERSION: u8 = 1;
+
+/// The state at one moment. Taking it copies the books and borrows the orders. The slow part,
 /// [`Frozen::encode`], can then run on another thread while matching goes on.
 #[derive(Debug)]
 pub struct Frozen {
@@ -53,7 +55,7 @@ impl Frozen {
             put(&(self.position, pairs, orders.len()), data);
             orders.iter().for_each(|(_, order)| put_order(order, data));
         };
-        seal(64 * orders.len(), fill).0
+        seal(FORMAT_VERSION, 64 * orders.len(), fill).0
     }
 }
 
@@ -67,7 +69,7 @@ impl Exchange {
     /// The state that a snapshot holds.
     pub fn restore(snapshot: &[u8]) -> Result<Self, Damaged> {
         let ((position, pairs, order_count), rest) =
-            take::<(Position, Vec<StoredPair>, usize)>(unseal(snapshot)?.0)?;
+            take::<(Position, Vec<StoredPair>, usize)>(unseal(FORMAT_VERSION, snapshot)?.0)?;
         let log = Log::after(position.sequence.min(SEQUENCE_MAX));
         let mut exchange = Self { position, log, ..Self::new(0) };
         for StoredPair { market, self_trade, book } in pairs {

@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::collections::VecDeque;
 
+use super::index::Slot;
 use super::store::{Lane, Store};
 use super::{
     CloseReason, Event, ORDERS_MAX, OpenOrder, Options, Order, Refusal, Rules, Sink, State,
@@ -36,7 +37,7 @@ impl Book {
         self.check_accepting()?;
         order.validate()?;
         self.rules.check_quantity(order.quantity)?;
-        Refusal::DuplicateId.unless(self.store.find(order.id).is_none())?;
+        Refusal::DuplicateId.unless(self.store.is_unused(order.id))?;
         Refusal::BookFull.unless(self.store.len() < ORDERS_MAX)?;
         self.check_arrival(order)?;
         self.arrive(order, sink);
@@ -47,7 +48,8 @@ impl Book {
     #[inline(always)]
     pub fn cancel(&mut self, id: u64, sink: &mut impl Sink) -> Result<(), Refusal> {
         Refusal::Halted.unless(self.state != State::Halted)?;
-        Refusal::UnknownOrder.unless(self.close(id, CloseReason::Cancelled, sink))
+        self.close(self.store.find(id).ok_or(Refusal::UnknownOrder)?, CloseReason::Cancelled, sink);
+        Ok(())
     }
 
     /// Cancels the orders that `wanted` picks, in the order of [`Book::orders`], and counts them.
@@ -59,7 +61,7 @@ impl Book {
         Refusal::Halted.unless(self.state != State::Halted)?;
         let ids: Vec<_> = self.orders().filter(&mut wanted).map(|open| open.order.id).collect();
         for &id in &ids {
-            self.close(id, CloseReason::Cancelled, sink);
+            self.cancel(id, sink)?;
         }
         Ok(ids.len())
     }
@@ -94,7 +96,7 @@ impl Book {
         if kept_place {
             self.store.reduce(slot, old.quantity - quantity);
         } else {
-            self.store.remove(id);
+            self.store.remove(slot);
             self.arrive(&new, sink);
         }
         Ok(())
@@ -108,7 +110,8 @@ impl Book {
         while let Some((time, id)) = self.store.first_expiry()
             && time <= self.now
         {
-            self.close(id, CloseReason::Expired, sink);
+            let slot = self.store.find(id).expect("only open orders have an expiry");
+            self.close(slot, CloseReason::Expired, sink);
         }
     }
 
@@ -127,12 +130,10 @@ impl Book {
         }
     }
 
-    /// Removes an order from the book, and says whether it was there.
     #[inline(always)]
-    pub(super) fn close(&mut self, id: u64, reason: CloseReason, sink: &mut impl Sink) -> bool {
-        let Some(left) = self.store.remove(id) else { return false };
-        sink.emit(Event::Closed { id, reason, left });
-        true
+    pub(super) fn close(&mut self, slot: Slot, reason: CloseReason, sink: &mut impl Sink) {
+        let id = self.store.node(slot).id;
+        sink.emit(Event::Closed { id, reason, left: self.store.remove(slot) });
     }
 
     #[inline(always)]

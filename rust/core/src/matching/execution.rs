@@ -95,7 +95,7 @@ impl Book {
             }
             if self.is_self_trade(options, slot) {
                 if options.self_trade != SelfTrade::CancelTaker {
-                    self.close(maker_id, CloseReason::SelfTrade, sink);
+                    self.close(slot, CloseReason::SelfTrade, sink);
                 }
                 if options.self_trade != SelfTrade::CancelMaker {
                     break Some(CloseReason::SelfTrade);
@@ -131,7 +131,7 @@ impl Book {
             return;
         }
         if self.store.hidden(slot) == 0 {
-            self.close(id, CloseReason::Filled, sink);
+            self.close(slot, CloseReason::Filled, sink);
         } else {
             sink.emit(Event::Refilled { id, visible: self.store.refill(slot) });
         }
@@ -209,9 +209,9 @@ impl Book {
 
     #[cold]
     fn trigger_first(&mut self, lane: Lane) {
-        let level = self.store.ladder(lane).best().expect("a stop was reached");
-        let mut order = self.store.order(level.head).order;
-        self.store.remove(order.id);
+        let slot = self.store.ladder(lane).best().expect("a stop was reached").head;
+        let mut order = self.store.order(slot).order;
+        self.store.remove(slot);
         order.options.stop_price = None;
         self.triggered.push_back(order);
     }

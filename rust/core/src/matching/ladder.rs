@@ -7,7 +7,7 @@
 /// The most levels in a run, which bounds what an insertion moves.
 const RUN_MAX: usize = 64;
 /// How many more empty levels than occupied ones are tolerated.
-const EMPTY_SLACK: usize = 64;
+const EMPTY_SLACK: usize = 8;
 const CACHE_MAX: usize = 4096;
 
 /// The queue of orders at one price.
@@ -35,7 +35,7 @@ pub(super) struct Ladder {
     free: Vec<u32>,
     /// Turns a price into a rank by exclusive or, so that neither side needs a branch.
     flip: u64,
-    /// Never empty, ascending by rank, and ending in an occupied level.
+    /// Ascending by rank, and ending in an occupied level. Only a sole run can be empty.
     runs: Vec<Vec<Rung>>,
     /// The lowest rank of each run after the first.
     bounds: Vec<u64>,
@@ -187,6 +187,9 @@ impl Ladder {
                 self.free.push(rung.level);
                 run.pop();
             }
+            if self.bounds.is_empty() {
+                break;
+            }
             self.runs.pop();
             self.bounds.pop();
         }
@@ -195,17 +198,21 @@ impl Ladder {
 
     #[cold]
     fn drop_all_empty(&mut self) {
-        let mut kept = self.runs.concat();
-        kept.retain(|rung| {
-            let level = &mut self.levels[rung.level as usize];
-            if level.orders == 0 {
-                level.price = 0;
-                self.free.push(rung.level);
-            }
-            level.orders > 0
-        });
-        self.runs = kept.chunks(RUN_MAX / 2).map(<[_]>::to_vec).collect();
-        self.bounds = self.runs.iter().skip(1).map(|run| run[0].rank).collect();
+        for run in &mut self.runs {
+            run.retain(|rung| {
+                let level = &mut self.levels[rung.level as usize];
+                if level.orders == 0 {
+                    level.price = 0;
+                    self.free.push(rung.level);
+                }
+                level.orders > 0
+            });
+        }
+        // A small book, with its one run, allocates nothing.
+        if self.runs.len() > 1 {
+            self.runs = self.runs.concat().chunks(RUN_MAX / 2).map(<[_]>::to_vec).collect();
+            self.bounds = self.runs.iter().skip(1).map(|run| run[0].rank).collect();
+        }
     }
 }
 

@@ -113,7 +113,7 @@ impl Book {
         self.store.ladder(Lane::resting(side)).get(price).map_or(0, |level| level.visible)
     }
 
-    /// Reads what cancelling these orders would touch, so that it is in the cache.
+    /// Asks for the memory that cancelling these orders would touch.
     #[inline]
     pub fn prefetch(&self, ids: &[u64]) {
         self.store.prefetch(ids);

@@ -1,15 +1,16 @@
 //! A book as bytes. Equal books give equal bytes.
 //!
-//! The format is a version byte, then in postcard a [`Header`] and one [`Record`] per order, then
-//! a little-endian CRC-32 of all that. Levels go from worst to best, which is the quickest order to
-//! rebuild them in, and each queue from front to back.
+//! Inside the envelope are a [`Header`] and one [`Record`] per order. Levels go from worst to best,
+//! which is the quickest order to rebuild them in, and each queue from front to back.
 
 use serde::{Deserialize, Serialize};
 
 use super::store::Lane;
 use super::{AMOUNT_MAX, Book, OpenOrder, Options, Order, Rules, SelfTrade, Side, State};
+use crate::cache::prefetch;
+use crate::stored::{Unreadable, put, seal, take, unseal};
 
-const VERSION: u8 = 1;
+const FORMAT_VERSION: u8 = 1;
 
 /// How many queues are walked, or orders read, together, so that their cache misses overlap.
 const BATCH: usize = 16;
@@ -23,6 +24,16 @@ pub enum SnapshotError {
     /// It is cut short, altered, or describes no possible book.
     #[error("the book snapshot is damaged: {0}")]
     Damaged(&'static str),
+}
+
+impl From<Unreadable> for SnapshotError {
+    fn from(fault: Unreadable) -> Self {
+        match fault {
+            Unreadable::Checksum => Self::Damaged("its checksum is wrong"),
+            Unreadable::Format(version) => Self::Version(version),
+            Unreadable::Contents => Self::Damaged("a record is unreadable"),
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,32 +92,25 @@ impl Book {
     pub fn snapshot(&self) -> Vec<u8> {
         let &Self { rules, state, last_price, now, .. } = self;
         let header = Header { rules, state, last_price, now, orders: self.len() };
-        let mut bytes = vec![VERSION];
-        append(&mut bytes, &header);
         let levels = Lane::ALL.into_iter().flat_map(|lane| self.store.ladder(lane).iter().rev());
-        for levels in levels.collect::<Vec<_>>().chunks(BATCH) {
-            for slots in self.store.queues(levels).concat().chunks(BATCH) {
-                std::hint::black_box(slots.iter().map(|&slot| self.store.node(slot).id).max());
-                for &slot in slots {
-                    append(&mut bytes, &Record::from(self.store.order(slot)));
+        let fill = |bytes: &mut Vec<u8>| {
+            put(&header, bytes);
+            for levels in levels.collect::<Vec<_>>().chunks(BATCH) {
+                for slots in self.store.queues(levels).concat().chunks(BATCH) {
+                    slots.iter().for_each(|&slot| prefetch(self.store.node(slot)));
+                    slots
+                        .iter()
+                        .for_each(|&slot| put(&Record::from(self.store.order(slot)), bytes));
                 }
             }
-        }
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        bytes
+        };
+        seal(FORMAT_VERSION, 16 * self.len(), fill).0
     }
 
     /// The book that wrote `bytes`. Bytes that no book could have written are an error.
     pub fn restore(bytes: &[u8]) -> Result<Self, SnapshotError> {
-        let Some((body @ [version, ..], checksum)) = bytes.split_last_chunk() else {
-            return Err(SnapshotError::Damaged("it is cut short"));
-        };
-        ensure(crc32fast::hash(body).to_le_bytes() == *checksum, "its checksum is wrong")?;
-        if *version != VERSION {
-            return Err(SnapshotError::Version(*version));
-        }
-        let mut rest = &body[1..];
-        let Header { rules, state, last_price, now, orders } = take(&mut rest)?;
+        let (header, mut rest) = take(unseal(FORMAT_VERSION, bytes)?.0)?;
+        let Header { rules, state, last_price, now, orders } = header;
         let is_price = |price| (1..=AMOUNT_MAX).contains(&price);
         let is_possible = rules.validate().is_ok() && last_price.is_none_or(is_price);
         ensure(is_possible && orders <= rest.len(), "its header is impossible")?;
@@ -117,7 +121,9 @@ impl Book {
         while book.len() < orders {
             batch.clear();
             for id in ids.iter_mut().take(orders - book.len()) {
-                *id = batch.push_mut(take::<Record>(&mut rest)?.into()).order.id;
+                let record: Record;
+                (record, rest) = take(rest)?;
+                *id = batch.push_mut(record.into()).order.id;
             }
             book.store.prefetch(&ids);
             batch.iter().try_for_each(|open| book.restore_order(open))?;
@@ -139,24 +145,11 @@ impl Book {
                 (None, None) => order.can_rest() && visible == order.quantity,
             };
         ensure(is_possible, "an order is impossible")?;
-        ensure(self.store.find(order.id).is_none(), "two orders share an id")?;
+        ensure(self.store.is_unused(order.id), "two orders share an id")?;
         let at_front = if stop_price.is_some() { order.quantity } else { visible };
         self.store.insert(order, at_front, order.quantity - at_front);
         Ok(())
     }
-}
-
-#[inline]
-fn append(bytes: &mut Vec<u8>, value: &impl Serialize) {
-    *bytes = postcard::to_extend(value, std::mem::take(bytes)).expect("a Vec takes any value");
-}
-
-#[inline]
-fn take<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Result<T, SnapshotError> {
-    let unreadable = |_| SnapshotError::Damaged("a record is unreadable");
-    let (value, rest) = postcard::take_from_bytes(bytes).map_err(unreadable)?;
-    *bytes = rest;
-    Ok(value)
 }
 
 fn ensure(holds: bool, otherwise: &'static str) -> Result<(), SnapshotError> {

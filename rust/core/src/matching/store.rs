@@ -11,6 +11,10 @@ use hashbrown::HashMap;
 use super::index::{END, Index, Slot};
 use super::ladder::{Ladder, Level};
 use super::{OpenOrder, Options, Order, SelfTrade, Side, TimeInForce};
+use crate::cache::prefetch;
+
+/// Up to this size the nodes stay near enough that a write to one need not be prepared.
+const CACHED_ORDERS_MAX: usize = 16_384;
 
 /// One of the four ladders.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -114,14 +118,22 @@ impl Store {
         self.ids.find(id, id_at(&self.nodes))
     }
 
-    /// Reads what cancelling these orders would touch, so that the cache misses overlap.
+    #[inline(always)]
+    pub fn is_unused(&self, id: u64) -> bool {
+        self.ids.is_unused(id, id_at(&self.nodes))
+    }
+
+    /// Fetches what cancelling these orders would touch, a link at a time, so that misses overlap.
     #[inline]
     pub fn prefetch(&self, ids: &[u64]) {
-        let touch = |&id: &u64| {
-            let node = self.node(self.ids.guess(id));
-            self.node(node.previous).level ^ self.node(node.next).level
-        };
-        std::hint::black_box(ids.iter().map(touch).fold(0, u32::wrapping_add));
+        let nodes = ids.iter().map(|&id| self.node(self.ids.guess(id)));
+        nodes.clone().for_each(prefetch);
+        if self.len() > CACHED_ORDERS_MAX {
+            for node in nodes {
+                prefetch(self.node(node.previous));
+                prefetch(self.node(node.next));
+            }
+        }
     }
 
     #[inline]
@@ -218,15 +230,15 @@ impl Store {
         }
     }
 
-    /// Removes an order, if it is open, and returns the quantity that it had left.
+    /// Removes an order, and returns the quantity that it had left.
     #[inline(always)]
-    pub fn remove(&mut self, id: u64) -> Option<u64> {
-        let slot = self.ids.remove(id, id_at(&self.nodes))?;
+    pub fn remove(&mut self, slot: Slot) -> u64 {
         let node = self.unlink(slot);
+        self.ids.remove(node.id, slot);
         let hidden = if node.has_extra { self.remove_extra(slot) } else { 0 };
         self.ladders[node.lane as usize].leave(node.level);
         self.nodes[slot as usize].next = std::mem::replace(&mut self.free, slot);
-        Some(node.visible + hidden)
+        node.visible + hidden
     }
 
     /// Takes lots from what an order shows. It keeps its place.

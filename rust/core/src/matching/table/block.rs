@@ -7,7 +7,7 @@ use super::column::{Column, Text, TextReader, Values};
 use crate::decimal::read_digits;
 
 /// Enough for columns to stream from memory, and few enough to stay in the cache beside the book.
-pub(super) const BLOCK_ROWS: usize = 1024;
+pub(super) const BLOCK_ROWS: usize = 512;
 
 /// One bit a [`Field`] for the cells that are not blank, and above those one for the bad ones.
 pub(super) type Marks = u32;
@@ -33,11 +33,19 @@ impl Cell {
     }
 }
 
+/// A short word and what it means.
+#[derive(Clone, Copy, Default)]
+struct Word {
+    text: u64,
+    value: u32,
+    marks: Marks,
+}
+
 pub(super) struct Block {
     pub values: Box<[[u64; BLOCK_ROWS]; Field::ALL.len()]>,
     pub marks: [Marks; BLOCK_ROWS],
-    /// For each field, short words that it has seen and what they meant. At first all are blank.
-    words: Vec<[(u64, Cell); WORDS_REMEMBERED]>,
+    /// For each field, words that it has seen. At first all are blank.
+    words: Vec<[Word; WORDS_REMEMBERED]>,
     pub grid: Grid,
 }
 
@@ -52,29 +60,29 @@ impl Block {
     pub fn decode(&mut self, columns: &[(Field, Column<'_>)], first: usize, rows: usize) {
         self.marks.fill(0);
         for &(field, column) in columns {
+            let cells = column.skip + first..column.skip + first + rows;
             let decoder = Decoder {
                 field,
                 grid: self.grid,
-                start: column.skip + first,
                 values: &mut self.values[field as usize][..rows],
                 marks: &mut self.marks[..rows],
                 words: &mut self.words[field as usize],
             };
             match column.values {
                 Values::Integers { values, signed } if field.is_whole(self.grid) => {
-                    decoder.copy(values, signed);
+                    decoder.copy(&values[cells], signed);
                 }
                 Values::Integers { .. } => {
                     let grid = self.grid;
-                    decoder.fill(|at| Cell::parse(field, &column.text(at - column.skip), grid));
+                    decoder.fill((first..).map(|row| Cell::parse(field, &column.text(row), grid)));
                 }
                 Values::Labels { codes, labels } if labels.len() < rows => {
                     let parse = |label: &String| Cell::parse(field, label.as_bytes(), self.grid);
-                    let cells: Vec<_> = labels.iter().map(parse).collect();
-                    decoder
-                        .fill(|at| cells.get(usize::from(codes[at])).copied().unwrap_or_default());
+                    let known: Vec<_> = labels.iter().map(parse).collect();
+                    let cell = |&code| known.get(usize::from(code)).copied().unwrap_or_default();
+                    decoder.fill(codes[cells].iter().map(cell));
                 }
-                text => text.read_text(decoder),
+                text => text.read_text(cells, decoder),
             }
             if column.validity.is_some() {
                 let both = Marks::from(field.bit()) * (1 | 1 << BAD_SHIFT);
@@ -86,30 +94,25 @@ impl Block {
     }
 }
 
-/// Fills one field of a block from the cells at `start` and after.
+/// Fills one field of a block.
 struct Decoder<'b> {
     field: Field,
     grid: Grid,
-    start: usize,
     values: &'b mut [u64],
     marks: &'b mut [Marks],
-    words: &'b mut [(u64, Cell); WORDS_REMEMBERED],
+    words: &'b mut [Word; WORDS_REMEMBERED],
 }
 
 impl Decoder<'_> {
     #[inline(always)]
-    fn fill(self, mut cell: impl FnMut(usize) -> Cell) {
-        for (at, (value, marks)) in (self.start..).zip(self.values.iter_mut().zip(self.marks)) {
-            let cell = cell(at);
-            *value = cell.value;
-            *marks |= cell.marks;
-        }
+    fn fill(self, cells: impl Iterator<Item = Cell>) {
+        fill(self.values, self.marks, cells);
     }
 
     #[inline(never)]
     fn copy(self, cells: &[[u8; 8]], signed: bool) {
         let bit = Marks::from(self.field.bit());
-        let cells = cells[self.start..].iter().map(|&cell| u64::from_le_bytes(cell));
+        let cells = cells.iter().map(|&cell| u64::from_le_bytes(cell));
         let mut any_bits = 0;
         for (cell, value) in cells.zip(&mut *self.values) {
             *value = cell;
@@ -128,42 +131,57 @@ impl<'a> TextReader<'a> for Decoder<'_> {
     type Output = ();
 
     #[inline(never)]
-    fn read(self, text: impl Fn(usize) -> Text<'a>) {
-        let Self { field, grid, .. } = self;
+    fn read(self, texts: impl Iterator<Item = Text<'a>>) {
+        let Self { field, grid, values, marks, words } = self;
         if !field.is_word() {
-            let (is_whole, marks) = (field.is_whole(grid), field.bit().into());
-            return self.fill(|at| match text(at).bytes() {
+            let (is_whole, bit) = (field.is_whole(grid), field.bit().into());
+            let number = |text: Text| match text.bytes() {
                 [] => Cell::default(),
                 // An owner such as 007 is a name, so a leading zero takes the long way.
                 bytes @ [b'1'..=b'9', ..] if is_whole && let Some(value) = read_digits(bytes) => {
-                    Cell { value, marks }
+                    Cell { value, marks: bit }
                 }
                 bytes => Cell::parse(field, bytes, grid),
-            });
+            };
+            return fill(values, marks, texts.map(number));
         }
         // Comparing with each word in turn would mispredict on most rows. A look-up does not.
-        for (at, (value, marks)) in (self.start..).zip(self.values.iter_mut().zip(self.marks)) {
-            let text = text(at);
-            let cell = match short_word(text) {
-                Some(word) => {
-                    let slot = word.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 58;
-                    let known = &mut self.words[slot as usize];
-                    if known.0 != word {
-                        *known = (word, Cell::parse(field, text.bytes(), grid));
-                    }
-                    known.1
+        let mut rows = values.iter_mut().zip(marks).zip(texts);
+        // The inner loop calls nothing, which keeps all that it needs in registers.
+        while let Some(((value, marks), text)) = rows.find_map(|((value, marks), text)| {
+            match short_word(text).map(|word| (word, words[word_slot(word)])) {
+                Some((word, known)) if known.text == word => {
+                    (*value, *marks) = (known.value.into(), *marks | known.marks);
+                    None
                 }
-                None => Cell::parse(field, text.bytes(), grid),
-            };
-            *value = cell.value;
-            *marks |= cell.marks;
+                _ => Some(((value, marks), text)),
+            }
+        }) {
+            let cell = Cell::parse(field, text.bytes(), grid);
+            (*value, *marks) = (cell.value, *marks | cell.marks);
+            if let Some(text) = short_word(text) {
+                words[word_slot(text)] = Word { text, value: cell.value as u32, marks: cell.marks };
+            }
         }
+    }
+}
+
+#[inline(always)]
+fn word_slot(word: u64) -> usize {
+    (word.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - WORDS_REMEMBERED.ilog2())) as usize
+}
+
+#[inline(always)]
+fn fill(values: &mut [u64], marks: &mut [Marks], cells: impl Iterator<Item = Cell>) {
+    for ((value, marks), cell) in values.iter_mut().zip(marks).zip(cells) {
+        *value = cell.value;
+        *marks |= cell.marks;
     }
 }
 
 /// Text of up to seven bytes as one number.
 #[inline(always)]
-fn short_word(text: Text<'_>) -> Option<u64> {
+fn short_word(Text { data, start, end }: Text<'_>) -> Option<u64> {
     const MASKS: [u64; 9] = {
         let mut masks = [0; 9];
         let mut length = 1;
@@ -173,6 +191,7 @@ fn short_word(text: Text<'_>) -> Option<u64> {
         }
         masks
     };
-    let word = u64::from_le_bytes(*text.tail.first_chunk()?) & MASKS[text.length.min(8)];
+    let bytes = data.get(start..start.wrapping_add(8))?.as_array()?;
+    let word = u64::from_le_bytes(*bytes) & MASKS[end.wrapping_sub(start).min(8)];
     (word >> 56 == 0).then_some(word)
 }

@@ -2,6 +2,7 @@
 //! that no alignment is assumed.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 /// The cells of one column.
 #[derive(Clone, Copy, Debug)]
@@ -32,22 +33,18 @@ pub enum Values<'a> {
     Labels { codes: &'a [u8], labels: &'a [String] },
 }
 
-/// A cell's text as the first `length` bytes of `tail`, which lets a reader load a whole word.
-#[derive(Clone, Copy)]
+/// A cell's text, as a place in its buffer, which lets a reader load a whole word.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Text<'a> {
-    pub tail: &'a [u8],
-    pub length: usize,
+    pub data: &'a [u8],
+    pub start: usize,
+    pub end: usize,
 }
 
 impl<'a> Text<'a> {
     #[inline(always)]
-    pub fn at(data: &'a [u8], start: usize, end: usize) -> Self {
-        Self { tail: data.get(start..).unwrap_or_default(), length: end.wrapping_sub(start) }
-    }
-
-    #[inline(always)]
     pub fn bytes(self) -> &'a [u8] {
-        let mut bytes = self.tail.get(..self.length).unwrap_or_default();
+        let mut bytes = self.data.get(self.start..self.end).unwrap_or_default();
         while let [rest @ .., 0] = bytes {
             bytes = rest;
         }
@@ -58,33 +55,54 @@ impl<'a> Text<'a> {
 /// Work to be compiled once for each layout of text.
 pub(super) trait TextReader<'a> {
     type Output;
-    fn read(self, cell: impl Fn(usize) -> Text<'a>) -> Self::Output;
+    fn read(self, cells: impl Iterator<Item = Text<'a>>) -> Self::Output;
 }
 
 impl<'a> Values<'a> {
-    /// Hands `reader` a way to get the text of each cell. Integers have none.
+    /// Hands `reader` the text of these cells. Integers have none.
     #[inline(always)]
-    pub(super) fn read_text<R: TextReader<'a>>(self, reader: R) -> R::Output {
+    pub(super) fn read_text<R: TextReader<'a>>(self, cells: Range<usize>, reader: R) -> R::Output {
+        let text = |data, [start, end]: [usize; 2]| Text { data, start, end };
+        let bounds = cells.start..=cells.end;
         match self {
-            Self::Integers { .. } => reader.read(|_| Text::at(&[], 0, 0)),
-            Self::Text { offsets, data } => reader.read(|at| {
-                let offset = |at: usize| u32::from_le_bytes(offsets[at]) as usize;
-                Text::at(data, offset(at), offset(at + 1))
-            }),
-            Self::LargeText { offsets, data } => reader.read(|at| {
-                let offset = |at: usize| u64::from_le_bytes(offsets[at]) as usize;
-                Text::at(data, offset(at), offset(at + 1))
-            }),
+            Self::Integers { .. } => reader.read(cells.map(|_| Text::default())),
+            Self::Text { offsets, data } => {
+                let pairs = offsets[bounds].array_windows();
+                reader.read(pairs.map(|pair| text(data, pair.map(narrow_offset))))
+            }
+            Self::LargeText { offsets, data } => {
+                let pairs = offsets[bounds].array_windows();
+                reader.read(pairs.map(|pair| text(data, pair.map(wide_offset))))
+            }
             Self::Padded { data, stride, width } => {
-                reader.read(|at| Text::at(data, at * stride, at * stride + width))
+                reader.read(cells.map(|at| text(data, [at * stride, at * stride + width])))
             }
             Self::Spans { spans, data } => {
-                reader.read(|at| Text::at(data, spans[at].0 as usize, spans[at].1 as usize))
+                let spans = spans[cells].iter();
+                reader.read(spans.map(|&(start, end)| text(data, [start as usize, end as usize])))
             }
-            Self::Labels { codes, labels } => reader.read(|at| {
-                let label = labels.get(usize::from(codes[at])).map_or(&[][..], String::as_bytes);
-                Text::at(label, 0, label.len())
-            }),
+            Self::Labels { codes, labels } => reader.read(codes[cells].iter().map(|&code| {
+                let label = labels.get(usize::from(code)).map_or(&[][..], String::as_bytes);
+                text(label, [0, label.len()])
+            })),
+        }
+    }
+
+    /// The memory that holds these cells, unless it is too little or too fresh to matter.
+    pub(super) fn memory(self, cells: Range<usize>) -> [&'a [u8]; 2] {
+        let part = |data: &'a [u8], [start, end]: [usize; 2]| data.get(start..end).unwrap_or(&[]);
+        let ends = [cells.start, cells.end];
+        match self {
+            Self::Integers { values, .. } => [values[cells].as_flattened(), &[]],
+            Self::Text { offsets, data } => [
+                offsets[cells].as_flattened(),
+                part(data, ends.map(|at| narrow_offset(offsets[at]))),
+            ],
+            Self::LargeText { offsets, data } => {
+                [offsets[cells].as_flattened(), part(data, ends.map(|at| wide_offset(offsets[at])))]
+            }
+            Self::Padded { data, stride, .. } => [part(data, ends.map(|at| at * stride)), &[]],
+            Self::Spans { .. } | Self::Labels { .. } => [&[], &[]],
         }
     }
 
@@ -98,6 +116,16 @@ impl<'a> Values<'a> {
             Self::Labels { codes, .. } => codes.len(),
         }
     }
+}
+
+#[inline(always)]
+fn narrow_offset(bytes: [u8; 4]) -> usize {
+    u32::from_le_bytes(bytes) as usize
+}
+
+#[inline(always)]
+fn wide_offset(bytes: [u8; 8]) -> usize {
+    u64::from_le_bytes(bytes) as usize
 }
 
 impl<'a> Column<'a> {
@@ -115,11 +143,11 @@ impl<'a> Column<'a> {
 
     /// One cell as it would be written.
     pub(super) fn text(&self, row: usize) -> Cow<'a, [u8]> {
-        struct One(usize);
-        impl<'a> TextReader<'a> for One {
+        struct First;
+        impl<'a> TextReader<'a> for First {
             type Output = &'a [u8];
-            fn read(self, cell: impl Fn(usize) -> Text<'a>) -> &'a [u8] {
-                cell(self.0).bytes()
+            fn read(self, mut cells: impl Iterator<Item = Text<'a>>) -> &'a [u8] {
+                cells.next().unwrap_or_default().bytes()
             }
         }
 
@@ -132,7 +160,7 @@ impl<'a> Column<'a> {
             Values::Integers { values, signed: false } => {
                 u64::from_le_bytes(values[at]).to_string().into_bytes().into()
             }
-            text => text.read_text(One(at)).into(),
+            text => text.read_text(at..at + 1, First).into(),
         }
     }
 }

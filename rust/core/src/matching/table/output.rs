@@ -18,6 +18,16 @@ pub struct Fills {
     pub row: Vec<u64>,
 }
 
+impl Fills {
+    /// Room that is never written to costs nothing, whereas growing copies and faults in pages.
+    pub(super) fn reserve(&mut self, fills: usize) {
+        let Self { maker_id, taker_id, price, quantity, row } = self;
+        for column in [maker_id, taker_id, price, quantity, row] {
+            column.reserve(fills);
+        }
+    }
+}
+
 /// Orders, each with a reason.
 #[derive(Debug, Default)]
 pub struct Notes {

@@ -1,16 +1,19 @@
 //! Applying rows to a book.
 
+use std::ops::Range;
+
 use super::block::{BAD_SHIFT, BLOCK_ROWS, Block, Marks};
 use super::cell::{Action, Field, GTD, Grid};
 use super::column::Column;
 use super::output::Outcome;
-use crate::matching::{Book, Options, Order, Plain, Refusal, SelfTrade, Side, TimeInForce};
+use crate::cache::prefetch_values;
+use crate::matching::{Book, Options, Order, Refusal, SelfTrade, Side, TimeInForce};
 
 /// The most characters of a bad value that an error repeats.
 const QUOTED_MAX: usize = 60;
 
-/// How many rows' orders are fetched into the cache together. It divides a block.
-const PREFETCH_ROWS: usize = 32;
+/// Memory is fetched ahead after every so many rows. It divides a block.
+const STRIDE_ROWS: usize = 32;
 
 /// A cell that stopped a run. The rows before it have been applied, and its own has not.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -77,28 +80,37 @@ impl Runner {
         let mut decoded = columns.to_vec();
         decoded.retain(|&(field, _)| is_timed || field != Field::Time);
 
+        self.outcome.fills.reserve(rows);
+        let mut upcoming = Vec::new();
         for first in (0..rows).step_by(BLOCK_ROWS) {
-            let count = BLOCK_ROWS.min(rows - first);
-            self.block.decode(&decoded, first, count);
-            let applied = self.apply_block(book, count);
+            let [end, next_end] = [1, 2].map(|blocks| rows.min(first + blocks * BLOCK_ROWS));
+            self.block.decode(&decoded, first, end - first);
+            upcoming.clear();
+            for (_, Column { values, skip, .. }) in &decoded {
+                upcoming.extend(values.memory(skip + end..skip + next_end));
+            }
+            upcoming.retain(|bytes| !bytes.is_empty());
+            let applied = self.apply_block(book, end - first, &upcoming);
             applied.map_err(|(at, field)| self.explain(columns, first + at, field))?;
         }
         Ok(())
     }
 
-    #[inline(never)]
-    fn apply_block(&mut self, book: &mut Book, count: usize) -> Result<(), (usize, Field)> {
-        for at in 0..count.min(BLOCK_ROWS) {
-            if at % PREFETCH_ROWS == 0 {
-                book.prefetch(&self.block.values[Field::OrderId as usize][at..][..PREFETCH_ROWS]);
+    /// Meanwhile `upcoming`, the next block's cells, comes into the cache bit by bit.
+    fn apply_block(
+        &mut self,
+        book: &mut Book,
+        count: usize,
+        upcoming: &[&[u8]],
+    ) -> Result<(), (usize, Field)> {
+        for start in (0..count).step_by(STRIDE_ROWS) {
+            let end = count.min(start + STRIDE_ROWS);
+            for bytes in upcoming {
+                let [from, to] = [start, end].map(|row| bytes.len() * row / BLOCK_ROWS);
+                prefetch_values(&bytes[from..to]);
             }
-            let row = Row { block: &self.block, at, marks: self.block.marks[at] };
-            match row.fault() {
-                None => row.apply(book, &mut self.outcome),
-                Some(_) if row.marks == 0 => {}
-                Some(field) => return Err((at, field)),
-            }
-            self.outcome.row += 1;
+            book.prefetch(&self.block.values[Field::OrderId as usize][start..end]);
+            apply_rows(&self.block, start..end, book, &mut self.outcome)?;
         }
         Ok(())
     }
@@ -118,6 +130,35 @@ impl Runner {
         };
         BadCell { index, field, problem }
     }
+}
+
+#[inline(never)]
+fn apply_rows(
+    block: &Block,
+    rows: Range<usize>,
+    book: &mut Book,
+    outcome: &mut Outcome,
+) -> Result<(), (usize, Field)> {
+    for at in rows.start..rows.end.min(BLOCK_ROWS) {
+        let row = Row { block, at, marks: block.marks[at] };
+        let id = row.value(Field::OrderId);
+        // Comparisons, the commonest first: a jump table would be slower to mispredict.
+        let result = if row.is_plain(Action::Cancel, CANCEL, CANCEL) {
+            book.cancel(id, outcome)
+        } else if row.is_plain(Action::Limit, LIMIT, LIMIT | OPTIONS) && row.is_gtc() {
+            let price = row.value(Field::Price);
+            book.submit(&Order::limit(id, row.side(), price, row.value(Field::Quantity)), outcome)
+        } else if row.is_plain(Action::Market, MARKET, MARKET | OPTIONS) && row.is_gtc() {
+            book.submit(&Order::market(id, row.side(), row.value(Field::Quantity)), outcome)
+        } else {
+            row.apply(book, outcome).map_err(|field| (at, field))?
+        };
+        if let Err(refusal) = result {
+            outcome.refusals.push(outcome.row, id, refusal as u8);
+        }
+        outcome.row += 1;
+    }
+    Ok(())
 }
 
 #[derive(Clone, Copy)]
@@ -151,47 +192,57 @@ impl Row<'_> {
         (faults != 0).then(|| Field::ALL[faults.trailing_zeros() as usize])
     }
 
+    /// Whether it has this action, no time, and of the `reads` cells just those that it `needs`.
     #[inline(always)]
-    fn apply(self, book: &mut Book, outcome: &mut Outcome) {
+    fn is_plain(self, action: Action, needs: u16, reads: u16) -> bool {
+        let examined = Marks::from(reads | Field::Time.bit()) * (1 | 1 << BAD_SHIFT);
+        self.value(Field::Action) == action as u64 && self.marks & examined == Marks::from(needs)
+    }
+
+    #[inline(always)]
+    fn is_gtc(self) -> bool {
+        let is_bad = self.marks >> BAD_SHIFT & Marks::from(Field::TimeInForce.bit()) != 0;
+        !is_bad && self.value(Field::TimeInForce) == TimeInForce::Gtc as u64
+    }
+
+    #[inline(always)]
+    fn side(self) -> Side {
+        if self.value(Field::Side) == Side::Buy as u64 { Side::Buy } else { Side::Sell }
+    }
+
+    /// Applies a row of any kind, unless a cell stops it. A blank row does nothing.
+    #[inline(never)]
+    fn apply(self, book: &mut Book, outcome: &mut Outcome) -> Result<Result<(), Refusal>, Field> {
+        if let Some(field) = self.fault() {
+            return if self.marks == 0 { Ok(Ok(())) } else { Err(field) };
+        }
         if let Some(time) = self.get(Field::Time) {
             book.expire(time, outcome);
         }
-        let (id, action) = (self.value(Field::OrderId), self.value(Field::Action));
-        // The commonest first, as plain comparisons: a jump table would be slower to mispredict.
-        let result = if action == Action::Cancel as u64 {
-            book.cancel(id, outcome)
-        } else if self.marks as u16 & OPTIONS == 0 && action != Action::Amend as u64 {
-            book.submit(&self.order(), outcome)
-        } else {
-            self.apply_uncommon(book, outcome)
-        };
-        if let Err(refusal) = result {
-            outcome.refusals.push(outcome.row, id, refusal as u8);
-        }
+        let id = self.value(Field::OrderId);
+        let (price, quantity) = (self.get(Field::Price), self.get(Field::Quantity));
+        Ok(match Action::ALL[self.value(Field::Action) as usize] {
+            Action::Cancel => book.cancel(id, outcome),
+            Action::Amend => book.amend(id, price, quantity, outcome),
+            action => {
+                // GTD is past the end of the list, and so becomes GTC.
+                let named =
+                    self.get(Field::TimeInForce).and_then(|it| TimeInForce::ALL.get(it as usize));
+                let order = Order {
+                    id,
+                    side: self.side(),
+                    price: price.filter(|_| action == Action::Limit),
+                    quantity: self.value(Field::Quantity),
+                    time_in_force: named.copied().unwrap_or_default(),
+                    options: self.options(),
+                };
+                book.submit(&order, outcome)
+            }
+        })
     }
 
-    #[inline(always)]
-    fn order(self) -> Order<Plain> {
-        // GTD is past the end of the list, and so becomes GTC.
-        let named = self.get(Field::TimeInForce).and_then(|it| TimeInForce::ALL.get(it as usize));
-        Order {
-            id: self.value(Field::OrderId),
-            side: if self.value(Field::Side) == Side::Buy as u64 { Side::Buy } else { Side::Sell },
-            price: (self.value(Field::Action) == Action::Limit as u64)
-                .then(|| self.value(Field::Price)),
-            quantity: self.value(Field::Quantity),
-            time_in_force: named.copied().unwrap_or_default(),
-            options: Plain,
-        }
-    }
-
-    #[inline(never)]
-    fn apply_uncommon(self, book: &mut Book, outcome: &mut Outcome) -> Result<(), Refusal> {
-        if self.value(Field::Action) == Action::Amend as u64 {
-            let (price, quantity) = (self.get(Field::Price), self.get(Field::Quantity));
-            return book.amend(self.value(Field::OrderId), price, quantity, outcome);
-        }
-        let options = Options {
+    fn options(self) -> Options {
+        Options {
             owner: self.get(Field::Owner),
             self_trade: SelfTrade::ALL[self.get(Field::SelfTrade).unwrap_or(0) as usize],
             post_only: self.get(Field::PostOnly) == Some(1),
@@ -200,7 +251,6 @@ impl Row<'_> {
             stop_price: self.get(Field::StopPrice),
             worst_price: self.get(Field::WorstPrice),
             spend_cap: self.get(Field::SpendCap).map(u128::from),
-        };
-        book.submit(&self.order().with(options), outcome)
+        }
     }
 }

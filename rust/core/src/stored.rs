@@ -2,32 +2,23 @@
 
 use serde::{Deserialize, Serialize};
 
-const FORMAT_VERSION: u8 = 1;
-
-/// Stored data that cannot be trusted. It is never skipped.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[expect(missing_docs, reason = "each variant has its message")]
-pub enum Damaged {
-    #[error("its checksum does not match")]
+/// Why stored data does not open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unreadable {
     Checksum,
-    #[error("it has format {0}, which needs a newer release of crossbook")]
+    /// It has this version.
     Format(u8),
-    #[error("it was matched under rules {0}, which need a newer release of crossbook")]
-    Rules(u8),
-    #[error("its contents make no sense")]
     Contents,
-    #[error("it does not follow the record before it")]
-    OutOfPlace,
-    #[error("its commands do not give its events")]
-    Diverged,
-    #[error(transparent)]
-    Book(#[from] crate::matching::SnapshotError),
 }
 
 /// The bytes to store, with the contents that `fill` appends, and their checksum.
-pub(super) fn seal(size_hint: usize, fill: impl FnOnce(&mut Vec<u8>)) -> (Vec<u8>, u32) {
+pub(crate) fn seal(
+    version: u8,
+    size_hint: usize,
+    fill: impl FnOnce(&mut Vec<u8>),
+) -> (Vec<u8>, u32) {
     let mut data = Vec::with_capacity(size_hint);
-    data.push(FORMAT_VERSION);
+    data.push(version);
     fill(&mut data);
     let checksum = crc32fast::hash(&data);
     data.extend(checksum.to_le_bytes());
@@ -35,20 +26,20 @@ pub(super) fn seal(size_hint: usize, fill: impl FnOnce(&mut Vec<u8>)) -> (Vec<u8
 }
 
 /// The contents, and their checksum.
-pub(super) fn unseal(data: &[u8]) -> Result<(&[u8], u32), Damaged> {
-    let (sealed, checksum) = data.split_last_chunk().ok_or(Damaged::Checksum)?;
+pub(crate) fn unseal(version: u8, data: &[u8]) -> Result<(&[u8], u32), Unreadable> {
+    let (sealed, checksum) = data.split_last_chunk().ok_or(Unreadable::Checksum)?;
     let checksum = u32::from_le_bytes(*checksum);
     match sealed {
-        _ if crc32fast::hash(sealed) != checksum => Err(Damaged::Checksum),
-        [FORMAT_VERSION, contents @ ..] => Ok((contents, checksum)),
-        [version, ..] => Err(Damaged::Format(*version)),
-        [] => Err(Damaged::Contents),
+        _ if crc32fast::hash(sealed) != checksum => Err(Unreadable::Checksum),
+        [found, contents @ ..] if *found == version => Ok((contents, checksum)),
+        [found, ..] => Err(Unreadable::Format(*found)),
+        [] => Err(Unreadable::Contents),
     }
 }
 
 /// Appends a value to contents.
 #[inline]
-pub(super) fn put(value: &impl Serialize, data: &mut Vec<u8>) {
+pub(crate) fn put(value: &impl Serialize, data: &mut Vec<u8>) {
     postcard::serialize_with_flavor(value, Append(data)).expect("a Vec takes any number of bytes");
 }
 
@@ -81,6 +72,6 @@ impl postcard::ser_flavors::Flavor for Append<'_> {
 
 /// The next value in contents, and the bytes that are left.
 #[inline]
-pub(super) fn take<'a, T: Deserialize<'a>>(data: &'a [u8]) -> Result<(T, &'a [u8]), Damaged> {
-    postcard::take_from_bytes(data).map_err(|_| Damaged::Contents)
+pub(crate) fn take<'a, T: Deserialize<'a>>(data: &'a [u8]) -> Result<(T, &'a [u8]), Unreadable> {
+    postcard::take_from_bytes(data).map_err(|_| Unreadable::Contents)
 }
