@@ -142,6 +142,15 @@ fn merge(levels: &mut Levels, book: &[u8]) {
     levels.retain(|_, size| !BigDecimal::from_str(size).unwrap().is_zero());
 }
 
+fn paged_open_orders(exchange: &Exchange, user: &str) -> Vec<Id> {
+    let (mut ids, mut after) = (Vec::new(), 0);
+    while let page @ [.., last] = &exchange.open_orders(user, None, after, 3)[..] {
+        ids.extend(page.iter().map(|order| Id::order(ORIGIN, order.number)));
+        after = last.number;
+    }
+    ids
+}
+
 fn run(seed: u64) -> BTreeMap<String, usize> {
     let mut rng = Rng::with_seed(seed);
     let (mut exchange, first) = with_pairs();
@@ -161,6 +170,10 @@ fn run(seed: u64) -> BTreeMap<String, usize> {
         assert_eq!(exchange.open_order_count(), settlement.open.len(), "seed {seed}");
         for user in USERS {
             assert_eq!(exchange.open_sums(user), settlement.sums(user), "seed {seed}");
+            let theirs = settlement.open.iter().filter(|(_, (owner, ..))| owner == user);
+            let expected: Vec<_> =
+                theirs.map(|(id, _)| Id::parse(id.as_bytes()).unwrap()).collect();
+            assert_eq!(paged_open_orders(&exchange, user), expected, "seed {seed}");
         }
         let (pair, mut whole) = (&exchange.pairs()[0], Levels::new());
         v1::level_changes(&exchange, pair, &record).inspect(|delta| merge(&mut levels, delta));
@@ -198,6 +211,28 @@ fn a_frozen_state_stays_as_it_was_while_matching_goes_on() {
     trade(&mut exchange);
     assert_eq!(frozen.encode(), before);
     assert_ne!(exchange.freeze().encode(), before);
+}
+
+#[test]
+fn a_long_record_reads_the_same_from_any_sequence() {
+    let (mut exchange, _) = with_pairs();
+    let bid = json!({"action": "place", "pair": "BTC-USD", "user_id": "ann", "side": "buy",
+        "price": "1", "quantity": "1"});
+    let cancel = |id| json!({"action": "cancel_all", "user_id": "ann", "request_id": id});
+    let commands =
+        [vec![bid.clone(); 400], vec![cancel("first")], vec![bid; 20], vec![cancel("second")]];
+    let record = apply(&mut exchange, commands.concat().iter().map(request).collect(), 1).unwrap();
+    let writer = v1::Writer::new(&record);
+    let all: Vec<_> = record.entries(0).map(|entry| writer.event(&entry)).collect();
+    assert_eq!(all.len(), 3 * 420 + 2);
+
+    for (sequence, event) in (record.first_sequence()..).zip(&all) {
+        assert_eq!(writer.event(&record.entry(sequence).unwrap()), *event);
+        assert_eq!(record.entries(sequence).count() as u64, record.last_sequence() - sequence);
+    }
+    for outside in [0, record.first_sequence() - 1, record.last_sequence() + 1, u64::MAX] {
+        assert!(record.entry(outside).is_none());
+    }
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod cell;
 mod column;
 mod csv;
 mod output;
+mod row;
 mod runner;
 
 pub use cell::{Field, Grid};
