@@ -1,9 +1,6 @@
 """`crossbook match`, against a process that only reads the same file."""
 
 import gzip
-import resource
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -11,6 +8,7 @@ from pathlib import Path
 import pyarrow.csv
 import pyarrow.parquet
 
+from benches.children import child_ms
 from benches.harness import compare, cpu_seconds, interleave
 from benches.matching import as_table
 from benches.workloads import OPERATIONS, standard
@@ -23,15 +21,8 @@ READERS = {
 }
 
 
-def child_ms(*arguments, lines=None):
-    def used():
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return 1e3 * (usage.ru_utime + usage.ru_stime)
-
-    before = used()
-    output = subprocess.run([sys.executable, *arguments], check=True, capture_output=True).stdout
-    assert lines is None or output.count(b"\n") == lines
-    return used() - before
+def has_lines(count):
+    return lambda output: output.count(b"\n") == count
 
 
 def write(table, path):
@@ -51,7 +42,7 @@ def main():
             for suffix in ("csv", "csv.gz", "parquet"):
                 write(table, path := Path(folder, f"orders.{suffix}"))
                 ours, floor = interleave(
-                    partial(child_ms, "-m", "crossbook", "match", path, lines=lines),
+                    partial(child_ms, "-m", "crossbook", "match", path, check=has_lines(lines)),
                     partial(child_ms, "-c", READERS[suffix.removesuffix(".gz")], path),
                     repeats=3,
                 )

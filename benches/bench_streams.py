@@ -50,8 +50,8 @@ class Bare:
             self._run(Commands.from_stream([fields[1] for _, fields in entries], (0, 0)))
 
     def publish(self, record, key):
-        count, entries = record.stream_entries(0, record.last_sequence)
-        self.call(pack("EVAL", ADD_EVENTS, 1, key, extra=count) + entries)
+        entries = record.stream_entries(0, record.last_sequence)
+        self.call(pack("EVAL", ADD_EVENTS, 1, key, extra=entries.count) + entries)
 
     def _run(self, commands):
         record = self.state.apply(commands, time.time_ns(), []).record

@@ -1,8 +1,10 @@
 """Look-ups into the history, and its retention."""
 
+import gc
 import json
 import random
 import time
+import weakref
 from unittest.mock import AsyncMock
 
 import pytest
@@ -100,3 +102,10 @@ async def test_retention_trims_only_old_history_and_keeps_open_orders(tmp_path, 
         assert (await rig.events(old["sequence"]))[-1]["sequence"] == new["sequence"]
         assert await every_page(rig.history.fills, "bob", 10) == [new["fills"][0]["sequence"]]
         assert (await verify(journal)).open_orders == 1
+
+
+async def test_an_engine_that_no_longer_serves_lets_its_history_go(tmp_path, redis_server):
+    async with running(tmp_path / "data", redis_url=redis_server.url) as rig:
+        history = weakref.ref(rig.history)
+    gc.collect()
+    assert history() is None

@@ -223,6 +223,9 @@ class Sequencer:
 
     def _stop(self) -> None:
         self.stopped = True
+        # The engine keeps this object to `salvage` from, and a standby builds a state of its own.
+        self._state = State(self._state.origin)
+        self.on_commit.clear()
         self._progress.set()
         waiting = [caller for caller, _ in self._callers] + [caller for _, caller in self._queue]
         for caller in (*waiting, *self._freezers):

@@ -37,7 +37,7 @@ class Engine(Seat):
         self.settings = settings
         self._term: Term | None = None
         self._session: Session | None = None
-        self._failed: Sequencer | None = None
+        self._last_sequencer: Sequencer | None = None
         self._failure: str | None = None
         self._stopping = asyncio.Event()
 
@@ -106,9 +106,9 @@ class Engine(Seat):
         sequencer = Sequencer(journal, term.state)
         snapshots = Snapshots(sequencer, term.snapshot_sequence, self.settings.snapshot_events)
         # Another leader in between may have heard the same pub/sub orders, and run them.
-        if self._failed and term.is_resumed:
-            sequencer.post(self._failed.salvage(term.state))
-        self._failed = sequencer
+        if self._last_sequencer and term.is_resumed:
+            sequencer.post(self._last_sequencer.salvage(term.state))
+        self._last_sequencer = sequencer
         try:
             async with background(sequencer.run(), snapshots.run()):
                 async with self._followers(term, sequencer, snapshots) as self._session:

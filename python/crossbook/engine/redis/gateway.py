@@ -7,6 +7,7 @@ import logging
 import socket
 import time
 from collections.abc import AsyncIterator
+from functools import partial
 
 from crossbook.engine import metrics
 from crossbook.engine.history import History
@@ -65,10 +66,6 @@ class RedisGateway:
             Publisher(output, history, self._keys)
             for output in (CHANNELS, event_stream(settings.stream_length))
         ]
-        for publisher in self._publishers:
-            metrics.JOURNAL_LAG.labels(publisher.name).set_function(
-                lambda it=publisher: sequencer.sequence - it.cursor  # type: ignore[misc]
-            )
         self._is_connected = self._is_in_grace = False
         self._had_outage = bool(term.lease) and term.is_resumed
         self._tried, self._stopping, self._ended = asyncio.Event(), asyncio.Event(), asyncio.Event()
@@ -81,7 +78,7 @@ class RedisGateway:
     async def running(self) -> AsyncIterator[None]:
         """Start once connected, or once Redis has proved to be away. A clean exit drains."""
         self._channels.cursor = await self._journal.load_published()
-        async with background(self._stay_connected(), self._note_cursor()):
+        async with self._measuring_lag(), background(self._stay_connected(), self._note_cursor()):
             await self._tried.wait()
             try:
                 yield
@@ -96,6 +93,19 @@ class RedisGateway:
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._ended.wait(), DRAIN_S)
         await self._journal.save_published(self._channels.cursor)
+
+    @contextlib.asynccontextmanager
+    async def _measuring_lag(self) -> AsyncIterator[None]:
+        def lag(publisher: Publisher) -> int:
+            return self._sequencer.sequence - publisher.cursor
+
+        for publisher in self._publishers:
+            metrics.JOURNAL_LAG.labels(publisher.name).set_function(partial(lag, publisher))
+        try:
+            yield
+        finally:
+            for publisher in self._publishers:
+                metrics.JOURNAL_LAG.remove(publisher.name)
 
     async def _stay_connected(self) -> None:
         backoff, logged = Backoff(0.05, 0.5), set[str]()

@@ -81,7 +81,7 @@ class Publisher:
             pieces = [self._output.render(record, self.cursor, through) for record in due]
             if count := sum(piece.count for piece in pieces):
                 start = pack("EVALSHA", script, *prefix, stored, through, extra=count)
-                await link.send([start, *map(memoryview, pieces)])
+                await link.send([start, *(memoryview(piece) for piece in pieces)])
                 stored = through
             self.cursor = through
 
