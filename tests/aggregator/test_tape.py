@@ -85,6 +85,27 @@ def test_a_late_trade_or_the_latest_with_a_new_time_is_no_restart(rig):
         assert taken(queue) == ([("a", 2), ("a", 1), ("a", 3)], [])
 
 
+def test_the_latest_trade_with_a_new_time_is_a_repeat_for_a_later_listener_too(rig):
+    with rig.instrument.trades():
+        rig.trade("a", 5, at_s=10)
+    with rig.instrument.trades() as queue:
+        rig.trade("a", 5, at_s=60)
+        rig.trade("a", 6, at_s=61)
+        assert taken(queue) == ([("a", 6)], [])
+
+
+@pytest.mark.parametrize("first_id", [1, 9])
+def test_what_passed_while_nobody_listened_is_no_loss(rig, first_id):
+    with rig.instrument.trades():
+        rig.trade("a", 5, at_s=10)
+    rig.trade("a", 6, at_s=11)
+    with rig.instrument.trades() as queue:
+        rig.trade("a", first_id, at_s=60)
+        assert taken(queue) == ([("a", first_id)], [])
+        rig.trade("a", first_id + 2, at_s=61)
+        assert taken(queue) == ([("a", first_id + 2)], ["a"])
+
+
 def test_a_full_backlog_is_an_error_and_never_a_gap(rig, monkeypatch):
     monkeypatch.setattr(trades, "BACKLOG_MAX", 3)
     with rig.instrument.trades() as slow, rig.instrument.trades() as quick:

@@ -56,8 +56,10 @@ class _Numbering:
         self._contiguous = contiguous
         self._recent: dict[int, tuple[int, int, int]] = {}
         """Price, size and time, by id."""
-        self.newest: tuple[int, int] | None = None
+        self._newest_id, self._newest_ns = -1, 0
         """The highest id since the venue last restarted them, and its trade's time."""
+        self.is_resuming = True
+        """Whether the next step in the ids, however long, shows no loss."""
 
     def is_repeat(self, trade_id: int, price: int, size: int, time_ns: int) -> bool:
         """Whether this very trade has come before. Its id may also be a new trade's."""
@@ -65,8 +67,7 @@ class _Numbering:
         if earlier is None or earlier[:2] != (price, size):
             return False
         # The latest trade can come again with the time of a new subscription.
-        is_newest = self.newest is not None and trade_id == self.newest[0]
-        return is_newest or time_ns <= earlier[2] + RENUMBERED_AFTER_NS
+        return trade_id == self._newest_id or time_ns <= earlier[2] + RENUMBERED_AFTER_NS
 
     def add(self, trade_id: int, price: int, size: int, time_ns: int, fills: int) -> bool:
         """Remember a new trade. False if trades before it may have been missed."""
@@ -74,13 +75,15 @@ class _Numbering:
         self._recent[trade_id] = price, size, time_ns
         if len(self._recent) > 2 * IDS_REMEMBERED:
             self._recent = dict(list(self._recent.items())[-IDS_REMEMBERED:])
-        newest_id, newest_ns = self.newest or (trade_id - 1, time_ns)
-        if trade_id > newest_id:
-            self.newest = trade_id, time_ns
-            return not self._contiguous or trade_id - fills <= newest_id
-        if has_restarted := time_ns > newest_ns + RENUMBERED_AFTER_NS:
-            self.newest = trade_id, time_ns
-        return not has_restarted
+        if trade_id > self._newest_id:
+            follows = not self._contiguous or trade_id - fills <= self._newest_id
+        elif time_ns > self._newest_ns + RENUMBERED_AFTER_NS:
+            follows = False
+        else:
+            return True  # It has only come late.
+        self._newest_id, self._newest_ns = trade_id, time_ns
+        was_resuming, self.is_resuming = self.is_resuming, False
+        return follows or was_resuming
 
 
 class Tape:
@@ -105,7 +108,7 @@ class Tape:
         if not self._listeners:
             # What was skipped while nobody listened is no loss.
             for numbering in self._numberings:
-                numbering.newest = None
+                numbering.is_resuming = True
         self._listeners[listener] = venues
         try:
             yield listener
