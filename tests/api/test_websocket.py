@@ -8,6 +8,7 @@ from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from crossbook.engine.http import topics, websocket
+from crossbook.exchange import PublicTrade, Trade, read_event
 from crossbook.web import app
 from tests.api.rig import order, socket_url
 
@@ -102,6 +103,8 @@ async def check_against_http(local, watcher):
     assert watcher.book == {side: dict(depth[side]) for side in ("bids", "asks")}
     assert watcher.events["events"] == events
     assert watcher.events["trades"] == trades
+    assert {type(read_event(it)) for it in watcher.events["trades"]} == {PublicTrade}
+    assert {type(read_event(it)) for it in events if it["event"] == "trade"} == {Trade}
     assert watcher.events["orders"] == [it for it in events if "'user_id': 'ann'" in str(it)]
 
 

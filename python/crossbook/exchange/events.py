@@ -160,10 +160,12 @@ class _Tag(msgspec.Struct):
 
 def read_event(data: Mapping[str, object]) -> Event:
     """The model of a parsed event, whether it came by HTTP, WebSocket or the Redis stream."""
-    return msgspec.convert(data, _KINDS.get(str(data["event"]), Event))
+    kind = _KINDS.get(str(data["event"]), Event)
+    # The WebSocket's `trades` channel names no parties.
+    return msgspec.convert(data, PublicTrade if kind is Trade and "buyer" not in data else kind)
 
 
 def decode_event(text: Buffer) -> Event:
-    """`read_event`, straight from the JSON."""
+    """`read_event` for a whole event, straight from the JSON."""
     kind = msgspec.json.decode(text, type=_Tag).event
     return msgspec.json.decode(text, type=_KINDS.get(kind, Event))
