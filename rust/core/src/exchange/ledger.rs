@@ -60,7 +60,7 @@ impl Ledger {
 
     /// The account, and the copy of the user's id that its orders share.
     #[inline]
-    pub fn account(&self, user: &str) -> Option<(&Name, &Account)> {
+    pub fn account(&self, user: &Name) -> Option<(&Name, &Account)> {
         self.accounts.get_key_value(user)
     }
 
@@ -74,7 +74,7 @@ impl Ledger {
     #[inline]
     pub fn insert(&mut self, order: Order, owner: u64) {
         let new_account = || Account { owner, holdings: Vec::new() };
-        let account = match self.accounts.get_mut(order.user.as_str()) {
+        let account = match self.accounts.get_mut(&order.user) {
             Some(account) => account,
             None => self.accounts.entry(order.user.clone()).or_insert_with(new_account),
         };
@@ -144,7 +144,7 @@ fn holding_of<'a>(
     accounts: &'a mut HashMap<Name, Account>,
     order: &Order,
 ) -> (&'a mut Account, usize) {
-    let account = accounts.get_mut(order.user.as_str()).expect("the user has an open order");
+    let account = accounts.get_mut(&order.user).expect("the user has an open order");
     let at = account.find(order.pair).expect("the user has an open order in the pair");
     (account, at)
 }

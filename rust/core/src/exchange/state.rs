@@ -139,7 +139,7 @@ impl Exchange {
         after: u64,
         limit: usize,
     ) -> Vec<&Order> {
-        let Some((_, account)) = self.ledger.account(user) else { return Vec::new() };
+        let Some((_, account)) = self.ledger.account(&user.into()) else { return Vec::new() };
         let holdings = account.holdings.iter().filter(|it| pair.is_none_or(|pair| pair == it.pair));
         let mut orders: Vec<_> = holdings
             .flat_map(|holding| self.ledger.orders_in(holding, after).take(limit))
@@ -152,7 +152,7 @@ impl Exchange {
     /// What a user's open orders reserve, by asset. Hidden and untriggered orders count.
     pub fn open_sums(&self, user: &str) -> BTreeMap<&str, BigDecimal> {
         let mut sums = BTreeMap::<_, BigDecimal>::new();
-        let holdings = self.ledger.account(user).into_iter().flat_map(|(_, it)| &it.holdings);
+        let holdings = self.ledger.account(&user.into()).into_iter().flat_map(|(_, it)| &it.holdings);
         for holding in holdings {
             for &side in Side::ALL {
                 let (asset, step) = self.pairs[holding.pair as usize].market.funds(side);

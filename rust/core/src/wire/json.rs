@@ -107,8 +107,8 @@ pub(super) fn decimal(step: Step, count: impl Into<u128>) -> impl Value {
 
 /// A string that is known to need no escaping.
 #[inline(always)]
-pub(super) fn word(word: &str) -> impl Value {
-    Quoted(Json(word.as_bytes()))
+pub(super) fn word(word: impl AsRef<[u8]>) -> impl Value {
+    Quoted(Raw(move |out: &mut Vec<u8>| out.extend_from_slice(word.as_ref())))
 }
 
 /// A number or a word, inside quotes.

@@ -1,6 +1,6 @@
 //! From events to JSON.
 
-use super::time;
+use super::{TIME_SIZE, time};
 use super::views::{add_options, add_settings};
 use crate::exchange::{
     Command, Entry, Event, EventView, Id, Kind, Market, OrderView, Record, Trade,
@@ -36,7 +36,7 @@ impl Filter<'_> {
 #[derive(Debug)]
 pub struct Writer<'a> {
     record: &'a Record,
-    time: String,
+    time: [u8; TIME_SIZE],
 }
 
 impl<'a> Writer<'a> {
@@ -82,7 +82,7 @@ impl<'a> Writer<'a> {
     #[inline(always)]
     fn add_head(&self, it: &mut Members, &Entry { sequence, ref event, .. }: &Entry) {
         let kind = event.kind().code();
-        it.add("sequence", sequence).add("event", word(kind)).add("time", word(&self.time));
+        it.add("sequence", sequence).add("event", word(kind)).add("time", word(self.time));
     }
 
     /// An event that changed a pair or its orders.

@@ -112,7 +112,7 @@ pub(super) fn order_object(
             .add("open_quantity", decimal(market.lot, closed.map_or(order.open(), |_| 0)))
             .add("filled_quantity", decimal(market.lot, order.filled))
             .add("filled_amount", decimal(market.notional, order.cost))
-            .add("created_at", word(&time(order.time_ns)));
+            .add("created_at", word(time(order.time_ns)));
         add_options(it, market, order);
     })
 }
@@ -125,7 +125,7 @@ pub(super) fn add_options(it: &mut Members, market: &Market, order: &OrderView) 
     let Some(terms) = &order.terms else { return };
     let price = |ticks: Option<u64>| ticks.map(|ticks| decimal(market.tick, ticks));
     it.add_some("post_only", terms.post_only.then_some(true))
-        .add_some("expires_at", terms.expires_at_ns.map(time).as_deref())
+        .add_some("expires_at", terms.expires_at_ns.map(time).map(word))
         .add_some("display_quantity", terms.display.map(|lots| decimal(market.lot, lots)))
         .add_some("stop_price", price(terms.stop_price))
         .add_some("worst_price", price(terms.worst_price))
