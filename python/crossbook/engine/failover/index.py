@@ -1,6 +1,7 @@
 """A journal's postings and receipts, in Redis."""
 
 import itertools
+import math
 from collections.abc import AsyncIterator, Sequence
 
 from crossbook._core.exchange import RECEIPT_LIFE_NS
@@ -36,10 +37,12 @@ class _Table:
                 commands.append(fenced("ZADD", self.by_name, *ages))
             await self._server.calls(*commands)
 
-    async def remove(self, through: int, limit: int = ROWS_AT_ONCE) -> bool:
-        """Remove up to `limit` rows of age `through` or older. Returns whether there were any."""
+    async def remove(self, through: int) -> bool:
+        """Remove some rows of age `through` or older. Returns whether there were any."""
         server = self._server
-        fields = await server.call("ZRANGEBYSCORE", self.by_age, "-inf", through, "LIMIT", 0, limit)
+        fields = await server.call(
+            "ZRANGEBYSCORE", self.by_age, "-inf", through, "LIMIT", 0, ROWS_AT_ONCE
+        )
         if fields:
             steps = [("ZREM", self.by_name), ("HDEL", self.values), ("ZREM", self.by_age)]
             await server.calls(*(server.fenced(name, key, *fields) for name, key in steps if key))
@@ -105,7 +108,9 @@ class RedisIndex:
             marks += ["receipts_before_ns", newest_ns := max(row[1] for row in receipts)]
             # Two out for each one in clears any backlog, and never in one long pause.
             expired_us = (newest_ns - RECEIPT_LIFE_NS) // 1000 - 1
-            await self._receipts.remove(expired_us, min(2 * len(receipts), 6 * ROWS_AT_ONCE))
+            for _ in range(math.ceil(2 * len(receipts) / ROWS_AT_ONCE)):
+                if not await self._receipts.remove(expired_us):
+                    break
         if marks:
             await self._server.call(*self._server.fenced("HSET", self._server.keys.journal, *marks))
 

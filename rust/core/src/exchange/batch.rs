@@ -216,6 +216,7 @@ impl Exchange {
             self.record(self.head(span.first_sequence), pair, &log.body[span.bytes.clone()])
         };
         self.log.index.receipts.insert(key, receipt);
+        self.log.receipt_count += 1;
     }
 
     /// For a record of the events from `first_sequence` to the latest.

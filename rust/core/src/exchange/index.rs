@@ -16,7 +16,12 @@ const ROW_VALUES_MAX: usize = 512;
 // These bound the memory held, and the pause while it is written.
 const KEYS_MAX: usize = 4096;
 const VALUES_MAX: usize = 1 << 18;
-const RECEIPTS_MAX: usize = 1024;
+const RECEIPTS_MAX: usize = 16_384;
+
+/// Receipts have random keys, so those stored together share pages only if they are many. They
+/// wait for this many batches like the latest, which keeps the pause in proportion to a batch.
+const RECEIPT_BATCHES: usize = 16;
+const RECEIPTS_MIN: usize = 1024;
 
 /// A key, the sequence or time that orders the row, and its value.
 pub type IndexRow = (Vec<u8>, u64, Vec<u8>);
@@ -67,6 +72,8 @@ pub struct Index {
     trades: HashMap<u32, Vec<u64>>,
     value_count: usize,
     pub(super) receipts: Receipts,
+    /// How many receipts the latest batch left.
+    pub(super) batch_receipts: usize,
 }
 
 impl Index {
@@ -74,7 +81,8 @@ impl Index {
     pub fn is_full(&self) -> bool {
         self.closings.len() + self.fills.len() + self.trades.len() >= KEYS_MAX
             || self.value_count >= VALUES_MAX
-            || self.receipts.len() >= RECEIPTS_MAX
+            || self.receipts.len()
+                >= (RECEIPT_BATCHES * self.batch_receipts).clamp(RECEIPTS_MIN, RECEIPTS_MAX)
     }
 
     /// The values under `key`.

@@ -13,6 +13,8 @@ pub(super) struct Log {
     /// Where in the body the latest event starts.
     pub last_frame: usize,
     pub next_sequence: u64,
+    /// How many of the requests left a receipt.
+    pub receipt_count: usize,
     pub index: Index,
 }
 
@@ -40,5 +42,6 @@ impl Log {
     pub fn clear(&mut self) {
         self.body.clear();
         self.pairs.clear();
+        self.index.batch_receipts = std::mem::take(&mut self.receipt_count);
     }
 }

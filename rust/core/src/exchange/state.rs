@@ -152,7 +152,8 @@ impl Exchange {
     /// What a user's open orders reserve, by asset. Hidden and untriggered orders count.
     pub fn open_sums(&self, user: &str) -> BTreeMap<&str, BigDecimal> {
         let mut sums = BTreeMap::<_, BigDecimal>::new();
-        let holdings = self.ledger.account(&user.into()).into_iter().flat_map(|(_, it)| &it.holdings);
+        let holdings =
+            self.ledger.account(&user.into()).into_iter().flat_map(|(_, it)| &it.holdings);
         for holding in holdings {
             for &side in Side::ALL {
                 let (asset, step) = self.pairs[holding.pair as usize].market.funds(side);

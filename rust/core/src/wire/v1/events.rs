@@ -1,7 +1,7 @@
 //! From events to JSON.
 
-use super::{TIME_SIZE, time};
 use super::views::{add_options, add_settings};
+use super::{TIME_SIZE, time};
 use crate::exchange::{
     Command, Entry, Event, EventView, Id, Kind, Market, OrderView, Record, Trade,
 };
