@@ -10,6 +10,8 @@ from tests.support.processes import Service
 
 ORDERS = int(os.environ.get("BENCH_ORDERS", 10_000_000))
 BURST = 100_000
+PEER_EVERY = 2
+"""The peer gets every so many bursts too, so that both meet the same noise."""
 PEER = [sys.executable, "-m", "benches.peers.redis_py"]
 
 
@@ -21,23 +23,23 @@ def main():
         peer.wait_for("ready")
         flow = ClassicFlow(engine)
         publish(redis, flow.fill())
-        ours, theirs, memory, wall_s = [], [], [], 0
+        ours, theirs, memory, wall_s, heard = [], [], [], 0, 0
         bursts = max(1, ORDERS // REPEATS // BURST)
-        for repeat in range(REPEATS):
-            start_s = cpu_seconds_of(engine.service)
-            for _ in range(bursts):
+        for _ in range(REPEATS):
+            ours_s, theirs_s, peer_turns = cpu_seconds_of(engine.service), cpu_seconds_of(peer), 0
+            for burst in range(bursts):
                 messages = flow.take(BURST)
                 wall_s -= time.perf_counter()
                 publish(redis, messages)
                 flow.wait_until_published(redis)
                 wall_s += time.perf_counter()
-            ours.append(bursts * BURST / (cpu_seconds_of(engine.service) - start_s))
+                if burst % PEER_EVERY == 0:
+                    publish(redis, [*messages[1:], ""], "peer")
+                    peer.wait_for(f"heard {(heard := heard + BURST)}\\.")
+                    peer_turns += 1
+            ours.append(bursts * BURST / (cpu_seconds_of(engine.service) - ours_s))
+            theirs.append(peer_turns * BURST / (cpu_seconds_of(peer) - theirs_s))
             memory.append(memory_of(engine.service))
-
-            start_s = cpu_seconds_of(peer)
-            publish(redis, [*messages[1:], ""], "peer")
-            peer.wait_for(f"heard {(repeat + 1) * BURST}\\.")
-            theirs.append(BURST / (cpu_seconds_of(peer) - start_s))
         flow.check()
         total = REPEATS * bursts * BURST
         compare(f"{total:,} orders, none dropped", ours, "redis-py", theirs, "/s", at_least=2)

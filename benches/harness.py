@@ -12,6 +12,9 @@ ROOT = Path(__file__).parents[1]
 PEER_PYTHON = Path(os.environ.get("PEER_PYTHON", ROOT / ".venv-peers/bin/python"))
 REPEATS = 5
 
+verdicts = []
+"""For each target so far, None if it was met, and otherwise how it was missed."""
+
 
 def describe_machine():
     return f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}"
@@ -47,12 +50,15 @@ def figure(value):
     return f"{value:.3g}"
 
 
-def verdict(value, at_least, at_most):
+def verdict(label, value, at_least, at_most):
     if at_least is not None:
-        return f"target >= {at_least:g}: {'met' if value >= at_least else 'MISSED'}"
-    if at_most is not None:
-        return f"target <= {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
-    return ""
+        target, is_met = f">= {at_least:g}", value >= at_least
+    elif at_most is not None:
+        target, is_met = f"<= {at_most:g}", value <= at_most
+    else:
+        return ""
+    verdicts.append(None if is_met else f"{label}: {figure(value)}, target {target}")
+    return f"target {target}: {'met' if is_met else 'MISSED'}"
 
 
 def compare(label, ours, other_name, others, unit, *, at_least=None, at_most=None):
@@ -63,7 +69,7 @@ def compare(label, ours, other_name, others, unit, *, at_least=None, at_most=Non
     spread = f"{ratio:.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
     print(
         f"  {label:<38} {mine:>10}  {other_name} {theirs}  {spread}"
-        f"  {verdict(ratio, at_least, at_most)}",
+        f"  {verdict(label, ratio, at_least, at_most)}",
         flush=True,
     )
 
@@ -71,5 +77,6 @@ def compare(label, ours, other_name, others, unit, *, at_least=None, at_most=Non
 def report(label, value, unit, *, at_least=None, at_most=None):
     """Print a figure that has no peer."""
     print(
-        f"  {label:<38} {figure(value) + unit:>10}  {verdict(value, at_least, at_most)}", flush=True
+        f"  {label:<38} {figure(value) + unit:>10}  {verdict(label, value, at_least, at_most)}",
+        flush=True,
     )
