@@ -288,3 +288,17 @@ def test_options_are_read_under_their_other_usual_names():
     table = orders(*rows, TIF=["gtc", "ioc"], display_quantity=[2, None], timestamp=[1, 2])
     book = match_table(table).book
     assert (book.best_bid, book.quantity_at("sell", 9)) == (None, 2)
+
+
+@pytest.mark.parametrize("late_word", ["BUY", "  Buy  ", "buy\u0080"])
+def test_a_word_that_first_comes_far_down_a_column_is_read_like_any_other(late_word):
+    count = 20_000
+    sides = ["sell"] * count + [late_word] + ["sell"] * 9
+    table = {"action": np.full(len(sides), "limit"), "side": np.array(sides)}
+    table |= {"order_id": np.arange(len(sides)), "price": [5] * len(sides)}
+    table["quantity"] = table["price"]
+    if late_word.isascii():
+        assert match_table(table).fills["row"].to_pylist() == [count]
+    else:
+        with pytest.raises(BadValueError, match=f"row {count}, column side"):
+            match_table(table)

@@ -14,6 +14,8 @@ from crossbook.matching.header import read_header
 # Between batches Python can run, so Ctrl-C works, and conversions take bounded memory.
 BATCH_ROWS = 1 << 20
 _LABELS_MAX = 127
+# So few are still in the cache when they are read a second time.
+_CACHED_LETTERS = 1 << 16
 _DIGITS_MAX = 38
 _FLOAT_EXACT_MAX = {16: 2**11, 32: 2**24, 64: 2**53}
 
@@ -59,12 +61,9 @@ def to_arrow(orders: Any) -> pa.Table:
 def _array(field: str, source: Any) -> Any:
     if isinstance(source, pa.Array | pa.ChunkedArray):
         return source
-    if type(source) is np.ndarray and source.dtype.kind == "U" and source.ndim == 1:
-        # Arrow's own conversion of each string would cost more than matching its row.
-        letters = np.ascontiguousarray(source).view(np.uint32)
-        if field != "time" and letters.size and letters.max() < 128:
-            buffers = [None, pa.py_buffer(letters.astype(np.uint8))]
-            return pa.Array.from_buffers(pa.binary(source.itemsize // 4), len(source), buffers)
+    is_text = type(source) is np.ndarray and source.dtype.kind == "U" and source.ndim == 1
+    if is_text and field != "time" and (ascii_text := _from_ascii(source)):
+        return ascii_text
     try:
         try:
             return pa.array(source, from_pandas=True)
@@ -75,6 +74,18 @@ def _array(field: str, source: Any) -> Any:
             return pa.array([None if it is None or it != it else str(it) for it in source])
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise CrossbookError(f"column {field} is not a column of values: {error}") from error
+
+
+def _from_ascii(source: np.ndarray) -> pa.Array | None:
+    """NumPy's text, if it is all ASCII. Arrow's own conversion would cost more than matching."""
+    wide = np.ascontiguousarray(source).view(np.uint32)
+    narrow = np.empty(wide.size, np.uint8)
+    for start in range(0, wide.size, _CACHED_LETTERS):
+        if (part := wide[start : start + _CACHED_LETTERS]).max() >= 128:
+            return None
+        narrow[start : start + _CACHED_LETTERS] = part
+    kind = pa.binary(source.itemsize // 4)
+    return pa.Array.from_buffers(kind, len(source), [None, pa.py_buffer(narrow)])
 
 
 def batches(table: pa.Table) -> Iterator[tuple[list[Column], int]]:

@@ -10,7 +10,7 @@ use crate::stored::take;
 const CHECKED: &str = "a record's frames were checked when it was opened";
 
 /// A reader passes over fewer events than this to reach any one, however long the record.
-const LANDMARK_EVENTS: u64 = 256;
+const LANDMARK_EVENTS: u64 = 32;
 
 /// An event in its setting.
 #[derive(Clone, Debug)]

@@ -6,8 +6,8 @@ use super::cell::{Field, Grid};
 use super::column::{Column, Text, TextReader, Values};
 use crate::decimal::read_digits;
 
-/// Enough for columns to stream from memory, and few enough to stay in the cache beside the book.
-pub(super) const BLOCK_ROWS: usize = 512;
+/// Few enough to stay in the nearest cache beside the book.
+pub(super) const BLOCK_ROWS: usize = 256;
 
 /// One bit a [`Field`] for the cells that are not blank, and above those one for the bad ones.
 pub(super) type Marks = u32;
@@ -33,6 +33,8 @@ impl Cell {
     }
 }
 
+type Words = [Word; WORDS_REMEMBERED];
+
 /// A short word and what it means.
 #[derive(Clone, Copy, Default)]
 struct Word {
@@ -45,7 +47,7 @@ pub(super) struct Block {
     pub values: Box<[[u64; BLOCK_ROWS]; Field::ALL.len()]>,
     pub marks: [Marks; BLOCK_ROWS],
     /// For each field, words that it has seen. At first all are blank.
-    words: Vec<[Word; WORDS_REMEMBERED]>,
+    words: Vec<Words>,
     pub grid: Grid,
 }
 
@@ -100,7 +102,7 @@ struct Decoder<'b> {
     grid: Grid,
     values: &'b mut [u64],
     marks: &'b mut [Marks],
-    words: &'b mut [Word; WORDS_REMEMBERED],
+    words: &'b mut Words,
 }
 
 impl Decoder<'_> {
@@ -131,7 +133,7 @@ impl<'a> TextReader<'a> for Decoder<'_> {
     type Output = ();
 
     #[inline(never)]
-    fn read(self, texts: impl Iterator<Item = Text<'a>>) {
+    fn read(self, texts: impl Iterator<Item = Text<'a>> + Clone) {
         let Self { field, grid, values, marks, words } = self;
         if !field.is_word() {
             let (is_whole, bit) = (field.is_whole(grid), field.bit().into());
@@ -146,24 +148,45 @@ impl<'a> TextReader<'a> for Decoder<'_> {
             return fill(values, marks, texts.map(number));
         }
         // Comparing with each word in turn would mispredict on most rows. A look-up does not.
-        let mut rows = values.iter_mut().zip(marks).zip(texts);
-        // The inner loop calls nothing, which keeps all that it needs in registers.
-        while let Some(((value, marks), text)) = rows.find_map(|((value, marks), text)| {
-            match short_word(text).map(|word| (word, words[word_slot(word)])) {
-                Some((word, known)) if known.text == word => {
-                    (*value, *marks) = (known.value.into(), *marks | known.marks);
-                    None
-                }
-                _ => Some(((value, marks), text)),
-            }
-        }) {
-            let cell = Cell::parse(field, text.bytes(), grid);
-            (*value, *marks) = (cell.value, *marks | cell.marks);
-            if let Some(text) = short_word(text) {
-                words[word_slot(text)] = Word { text, value: cell.value as u32, marks: cell.marks };
-            }
+        if !recall(words, texts.clone(), values, marks) {
+            let others = !(Marks::from(field.bit()) * (1 | 1 << BAD_SHIFT));
+            marks.iter_mut().for_each(|marks| *marks &= others);
+            fill(values, marks, texts.map(|text| learn(words, field, text, grid)));
         }
     }
+}
+
+/// Fills cells from the words that are known, with no branch or call. False if any was not.
+#[inline(always)]
+fn recall<'a>(
+    words: &Words,
+    texts: impl Iterator<Item = Text<'a>>,
+    values: &mut [u64],
+    marks: &mut [Marks],
+) -> bool {
+    let mut differences = 0;
+    let cells = texts.map(|text| {
+        let word = short_word(text);
+        let known = words[word_slot(word)];
+        differences |= known.text ^ word;
+        Cell { value: known.value.into(), marks: known.marks }
+    });
+    fill(values, marks, cells);
+    differences == 0
+}
+
+#[inline(always)]
+fn learn(words: &mut Words, field: Field, text: Text<'_>, grid: Grid) -> Cell {
+    let word = short_word(text);
+    let known = &mut words[word_slot(word)];
+    if known.text == word {
+        return Cell { value: known.value.into(), marks: known.marks };
+    }
+    let cell = Cell::parse(field, text.bytes(), grid);
+    if word >> 56 == 0 {
+        *known = Word { text: word, value: cell.value as u32, marks: cell.marks };
+    }
+    cell
 }
 
 #[inline(always)]
@@ -179,9 +202,9 @@ fn fill(values: &mut [u64], marks: &mut [Marks], cells: impl Iterator<Item = Cel
     }
 }
 
-/// Text of up to seven bytes as one number.
+/// Text of up to seven bytes as one number. Any other gives a number whose top byte is not 0.
 #[inline(always)]
-fn short_word(Text { data, start, end }: Text<'_>) -> Option<u64> {
+fn short_word(Text { data, start, end }: Text<'_>) -> u64 {
     const MASKS: [u64; 9] = {
         let mut masks = [0; 9];
         let mut length = 1;
@@ -191,7 +214,8 @@ fn short_word(Text { data, start, end }: Text<'_>) -> Option<u64> {
         }
         masks
     };
-    let bytes = data.get(start..start.wrapping_add(8))?.as_array()?;
-    let word = u64::from_le_bytes(*bytes) & MASKS[end.wrapping_sub(start).min(8)];
-    (word >> 56 == 0).then_some(word)
+    match data.get(start..start.wrapping_add(8)).and_then(<[u8]>::as_array) {
+        Some(&bytes) => u64::from_le_bytes(bytes) & MASKS[end.wrapping_sub(start).min(8)],
+        None => u64::MAX,
+    }
 }

@@ -55,7 +55,7 @@ impl<'a> Text<'a> {
 /// Work to be compiled once for each layout of text.
 pub(super) trait TextReader<'a> {
     type Output;
-    fn read(self, cells: impl Iterator<Item = Text<'a>>) -> Self::Output;
+    fn read(self, cells: impl Iterator<Item = Text<'a>> + Clone) -> Self::Output;
 }
 
 impl<'a> Values<'a> {
@@ -146,7 +146,7 @@ impl<'a> Column<'a> {
         struct First;
         impl<'a> TextReader<'a> for First {
             type Output = &'a [u8];
-            fn read(self, mut cells: impl Iterator<Item = Text<'a>>) -> &'a [u8] {
+            fn read(self, mut cells: impl Iterator<Item = Text<'a>> + Clone) -> &'a [u8] {
                 cells.next().unwrap_or_default().bytes()
             }
         }
