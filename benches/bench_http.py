@@ -11,6 +11,8 @@ from crossbook._core.exchange import Commands, State
 
 SIZES = (10_000, 100_000)
 CALLS = 200
+RECEIPTS_MIN, RECEIPT_BATCHES = 1024, 16
+"""The engine stores its receipts after so many orders or batches, and each round must pay that."""
 STEADY_RATE, STEADY_S, STEADY_CALLERS = 500, 5, 16
 numbers = itertools.count()
 
@@ -94,7 +96,7 @@ def time_reads(engine, floor, twin):
 
 def time_writes(engine, floor, twin):
     def placing():
-        return [("POST", "/v1/orders", encoded(with_id())) for _ in range(CALLS)]
+        return [("POST", "/v1/orders", encoded(with_id())) for _ in range(RECEIPTS_MIN)]
 
     def on_orders(method, body):
         batch = encoded([order(10 * next(numbers)) for _ in range(CALLS)])
@@ -104,7 +106,8 @@ def time_writes(engine, floor, twin):
         return [(method, f"/v1/orders/{order_id}", body) for order_id in ids]
 
     def batching():
-        return [("POST", "/v1/batch", encoded([with_id() for _ in range(1000)])) for _ in range(5)]
+        bodies = (encoded([with_id() for _ in range(1000)]) for _ in range(RECEIPT_BATCHES))
+        return [("POST", "/v1/batch", body) for body in bodies]
 
     def adding():
         bodies = (encoded({"base": str(next(numbers)), "quote": "USD"}) for _ in range(CALLS))

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from benches.harness import compare, interleave
+from benches.harness import REPEATS, compare, interleave
 from benches.matching import PEER, as_table, peer, table_rate
 from benches.workloads import standard
 from crossbook.matching import match_table
@@ -28,7 +28,8 @@ def main():
     expected = match_table(arrow)
     assert all(match_table(table).fills == expected.fills for table in tables.values())
     measures = [partial(table_rate, table, rows=len(arrow)) for table in tables.values()]
+    # A turn of ours takes a thirtieth of a second, so it needs more of them than most.
     with peer(operations, expected.book) as peer_rate:
-        theirs, *ours = interleave(peer_rate, *measures)
+        theirs, *ours = interleave(peer_rate, *measures, repeats=3 * REPEATS)
     for label, rates in zip(tables, ours, strict=True):
         compare(label, rates, PEER, theirs, "/s", at_least=3.6)

@@ -4,6 +4,7 @@ import json
 import tempfile
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 from benches import frames
 from benches.harness import compare, cpu_seconds, interleave, run_peer
@@ -27,6 +28,12 @@ def ours(workload):
     return {"seconds": cpu_seconds(work), "top": top.levels()}
 
 
+def ours_at_length(workload):
+    """The mean of several runs, which together take about as long as one of a peer's."""
+    runs = [ours(workload) for _ in range(10)]
+    return {"seconds": fmean(run["seconds"] for run in runs), "top": runs[-1]["top"]}
+
+
 def measure(label, workload, target):
     # ccxt has no handler for Bitstamp's whole books.
     peers = ["cryptofeed", "ccxt"] if workload.venue == "binance" else ["cryptofeed"]
@@ -34,7 +41,8 @@ def measure(label, workload, target):
         path = Path(folder, "workload.json")
         path.write_text(json.dumps(workload))
         sides = interleave(
-            partial(ours, workload), *(partial(run_peer, "books", peer, path) for peer in peers)
+            partial(ours_at_length, workload),
+            *(partial(run_peer, "books", peer, path) for peer in peers),
         )
     assert all(run["top"] == sides[0][0]["top"] for side in sides for run in side), label
     mine, *theirs = ([len(workload.frames) / run["seconds"] for run in side] for side in sides)

@@ -16,8 +16,8 @@ from crossbook.engine.redis.names import Keys
 from tests.support.waiting import wait_until
 
 KEYS = Keys("main")
-BURSTS = ((1, 200), (2_000, 5), (20_000, 1))
-"""How many commands are added at once, and how many times in a round."""
+BURSTS = ((1, 1024), (2_000, 9), (20_000, 1))
+"""How many commands are added at once, and how many times: enough to store receipts in a round."""
 ENTRIES_PER_READ = 2048
 ADD_EVENTS = "for at = 1, #ARGV, 2 do redis.call('XADD', KEYS[1], ARGV[at], 'e', ARGV[at + 1]) end"
 numbers = itertools.count()
@@ -122,10 +122,10 @@ def time_events(engine, redis, bare):
 
 def main():
     for with_ids in (False, True):
-        with engine_on_redis() as (engine, redis):
+        with engine_on_redis("--stream-length", 1_000_000) as (engine, redis):
             engine.get("/add_pair", price_ticker="BTC", ref_ticker="USD")
             bare = Bare(redis, engine.folder.parent)
             for length, bursts in BURSTS:
                 time_commands(engine, redis, bare, length, bursts, with_ids=with_ids)
-                if length > 1 and not with_ids and bare.state.sequence <= 200_000:
+                if length > 1 and not with_ids:
                     time_events(engine, redis, bare)

@@ -24,6 +24,7 @@ def child_ms(*arguments, check=None):
 
     before = used_ms()
     command = [sys.executable, *map(str, arguments)]
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
-    assert check is None or check(output), output[:1000]
+    child = subprocess.run(command, capture_output=True, check=False)
+    assert child.returncode == 0, child.stderr.decode()
+    assert check is None or check(child.stdout), child.stdout[:1000]
     return used_ms() - before
