@@ -89,8 +89,7 @@ pub struct OutputColumn {
 }
 
 impl<T: Send + Sync + 'static> From<Vec<T>> for OutputColumn {
-    fn from(mut values: Vec<T>) -> Self {
-        values.shrink_to_fit();
+    fn from(values: Vec<T>) -> Self {
         let (address, size) = (values.as_ptr().expose_provenance(), size_of_val(&values[..]));
         Self { address, size, _values: Box::new(values) }
     }

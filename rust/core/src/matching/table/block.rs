@@ -114,18 +114,11 @@ impl Decoder<'_> {
     #[inline(never)]
     fn copy(self, cells: &[[u8; 8]], signed: bool) {
         let bit = Marks::from(self.field.bit());
-        let cells = cells.iter().map(|&cell| u64::from_le_bytes(cell));
-        let mut any_bits = 0;
-        for (cell, value) in cells.zip(&mut *self.values) {
-            *value = cell;
-            any_bits |= cell;
-        }
-        self.marks.iter_mut().for_each(|marks| *marks |= bit);
-        if signed && any_bits.cast_signed() < 0 {
-            for (value, marks) in self.values.iter().zip(self.marks) {
-                *marks |= Marks::from(value.cast_signed() < 0) * (bit << BAD_SHIFT);
-            }
-        }
+        let if_negative = Marks::from(signed) * (bit << BAD_SHIFT);
+        self.fill(cells.iter().map(|&cell| {
+            let sign = (i64::from_le_bytes(cell) >> 63) as Marks;
+            Cell { value: u64::from_le_bytes(cell), marks: bit | sign & if_negative }
+        }));
     }
 }
 

@@ -19,7 +19,7 @@ pub struct Fills {
 }
 
 impl Fills {
-    /// Room that is never written to costs nothing, whereas growing copies and faults in pages.
+    /// Room that is never written to costs little, whereas growing copies and faults in pages.
     pub(super) fn reserve(&mut self, fills: usize) {
         let Self { maker_id, taker_id, price, quantity, row } = self;
         for column in [maker_id, taker_id, price, quantity, row] {

@@ -61,7 +61,9 @@ impl Runner {
         let mut decoded = columns.to_vec();
         decoded.retain(|&(field, _)| is_timed || field != Field::Time);
 
-        self.outcome.fills.reserve(rows);
+        if self.outcome.fills.row.is_empty() {
+            self.outcome.fills.reserve(rows);
+        }
         let mut upcoming = Vec::new();
         for first in (0..rows).step_by(BLOCK_ROWS) {
             let [end, next_end] = [1, 2].map(|blocks| rows.min(first + blocks * BLOCK_ROWS));
