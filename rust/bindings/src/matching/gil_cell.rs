@@ -1,7 +1,7 @@
 //! Checked borrowing with no atomic operation.
 //!
 //! PyO3's own check is atomic, so each call waits for the writes of the one before it. In a book of
-//! millions those writes miss the cache, and the wait is a third of a cancel.
+//! millions those writes miss the cache.
 
 use std::cell::{Ref, RefCell, RefMut};
 

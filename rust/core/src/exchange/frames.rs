@@ -2,7 +2,7 @@
 //!
 //! A frame is a little-endian `u32`, twice its size plus 1 for a request, and then postcard's
 //! encoding. Every event is written once and read at least twice, so events and their orders are
-//! spelled out here field by field, at a third of what serde's layers cost.
+//! spelled out here field by field, which spares them serde's layers of calls.
 
 use serde::Deserialize;
 

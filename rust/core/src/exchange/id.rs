@@ -57,7 +57,7 @@ impl Id {
     }
 }
 
-/// Both digits of each byte. With it an id takes a quarter of the time that `uuid` needs.
+/// Both digits of each byte. Most events spell an id, and `uuid` does it a digit at a time.
 static HEX: [[u8; 2]; 256] = {
     let (digits, mut pairs, mut byte) = (b"0123456789abcdef", [[0; 2]; 256], 0);
     while byte < pairs.len() {

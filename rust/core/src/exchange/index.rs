@@ -66,7 +66,7 @@ impl Key {
 /// The postings and receipts that are not yet in storage.
 #[derive(Debug, Default)]
 pub struct Index {
-    // A map for each kind of key, since small keys of one type are found in half the time.
+    // A map for each kind of key, since small keys of one type are the quickest to find.
     closings: HashMap<u64, Vec<u64>>,
     fills: HashMap<Name, Vec<u64>>,
     trades: HashMap<u32, Vec<u64>>,
