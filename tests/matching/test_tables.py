@@ -302,3 +302,12 @@ def test_a_word_that_first_comes_far_down_a_column_is_read_like_any_other(late_w
     else:
         with pytest.raises(BadValueError, match=f"row {count}, column side"):
             match_table(table)
+
+
+def test_each_chunk_of_a_dictionary_column_is_read_by_its_own_labels():
+    count = 1_000
+    chunks = [pa.array([side] * count).dictionary_encode() for side in ("sell", "buy")]
+    table = {"action": ["limit"] * 2 * count, "side": pa.chunked_array(chunks)}
+    table |= {"order_id": np.arange(2 * count), "price": [5] * 2 * count}
+    fills = match_table(table | {"quantity": table["price"]}).fills
+    assert fills["row"].to_pylist() == list(range(count, 2 * count))

@@ -48,6 +48,8 @@ pub(super) struct Block {
     pub marks: [Marks; BLOCK_ROWS],
     /// For each field, words that it has seen. At first all are blank.
     words: Vec<Words>,
+    /// For each field whose column has labels, what they mean.
+    labels: [Vec<Cell>; Field::ALL.len()],
     pub grid: Grid,
 }
 
@@ -55,10 +57,10 @@ impl Block {
     pub fn new(grid: Grid) -> Self {
         let words = vec![[Default::default(); _]; Field::ALL.len()];
         let values = vec![[0; _]; Field::ALL.len()].try_into().expect("the length is right");
-        Self { values, marks: [0; _], words, grid }
+        Self { values, marks: [0; _], words, labels: Default::default(), grid }
     }
 
-    /// Decodes up to [`BLOCK_ROWS`] rows, from `first` on.
+    /// Decodes up to [`BLOCK_ROWS`] rows, from `first` on. New columns start at row 0.
     pub fn decode(&mut self, columns: &[(Field, Column<'_>)], first: usize, rows: usize) {
         self.marks.fill(0);
         for &(field, column) in columns {
@@ -79,8 +81,12 @@ impl Block {
                     decoder.fill((first..).map(|row| Cell::parse(field, &column.text(row), grid)));
                 }
                 Values::Labels { codes, labels } if labels.len() < rows => {
-                    let parse = |label: &String| Cell::parse(field, label.as_bytes(), self.grid);
-                    let known: Vec<_> = labels.iter().map(parse).collect();
+                    let known = &mut self.labels[field as usize];
+                    if first == 0 {
+                        let parse =
+                            |label: &String| Cell::parse(field, label.as_bytes(), self.grid);
+                        *known = labels.iter().map(parse).collect();
+                    }
                     let cell = |&code| known.get(usize::from(code)).copied().unwrap_or_default();
                     decoder.fill(codes[cells].iter().map(cell));
                 }
