@@ -70,15 +70,15 @@ impl Record {
     /// Its events behind the sequence `after`.
     #[inline(always)]
     pub fn entries(&self, after: u64) -> impl Iterator<Item = Entry<'_>> {
-        self.entries_where(after.saturating_add(1)..=u64::MAX, |_, _| true)
+        self.entries_where(after.saturating_add(1)..=u64::MAX, |_| true)
     }
 
-    /// Its events in `range` whose sequence and kind are wanted. Others are passed over unread.
+    /// Its events in `range` whose kind is wanted. Others are passed over unread.
     #[inline(always)]
     pub fn entries_where(
         &self,
         range: RangeInclusive<u64>,
-        is_wanted: impl FnMut(u64, Kind) -> bool,
+        is_wanted: impl Fn(Kind) -> bool,
     ) -> impl Iterator<Item = Entry<'_>> {
         let skipped =
             (*range.start()).min(self.last_sequence()).saturating_sub(self.first_sequence());
@@ -91,15 +91,14 @@ impl Record {
 
     /// The event at `sequence`, if it holds that one.
     pub fn entry(&self, sequence: u64) -> Option<Entry<'_>> {
-        self.entries_where(sequence..=sequence, |_, _| true).next()
+        self.entries_where(sequence..=sequence, |_| true).next()
     }
 
     /// The events of the request whose frames are `span` of the body.
     pub(super) fn entries_in(&self, span: &Span) -> Vec<Entry<'_>> {
         let (frames, sequence) =
             (Frames(&self.body()[span.bytes.clone()]), span.first_sequence - 1);
-        Entries { frames, sequence, cause: &[], range: 0..=u64::MAX, is_wanted: |_, _| true }
-            .collect()
+        Entries { frames, sequence, cause: &[], range: 0..=u64::MAX, is_wanted: |_| true }.collect()
     }
 
     /// The place behind the first `index * LANDMARK_EVENTS` events.
@@ -132,7 +131,7 @@ struct Entries<'a, F> {
     is_wanted: F,
 }
 
-impl<'a, F: FnMut(u64, Kind) -> bool> Iterator for Entries<'a, F> {
+impl<'a, F: Fn(Kind) -> bool> Iterator for Entries<'a, F> {
     type Item = Entry<'a>;
 
     #[inline(always)]
@@ -145,7 +144,7 @@ impl<'a, F: FnMut(u64, Kind) -> bool> Iterator for Entries<'a, F> {
             }
             self.sequence += 1;
             if self.sequence >= *self.range.start()
-                && (self.is_wanted)(self.sequence, Reader(frame).kind().expect(CHECKED))
+                && (self.is_wanted)(Reader(frame).kind().expect(CHECKED))
             {
                 let event = Reader(frame).event().expect(CHECKED);
                 return Some(Entry { sequence: self.sequence, event, cause: self.cause });

@@ -73,13 +73,13 @@ impl Ledger {
     /// Adds an order whose number is above all others.
     #[inline]
     pub fn insert(&mut self, order: Order, owner: u64) {
-        let new_account = || Account { owner, holdings: Vec::new() };
+        // Most users trade one pair, and an empty `Vec` would grow to room for four.
+        let new_account = || Account { owner, holdings: Vec::with_capacity(1) };
         let account = match self.accounts.get_mut(&order.user) {
             Some(account) => account,
             None => self.accounts.entry(order.user.clone()).or_insert_with(new_account),
         };
         let at = account.find(order.pair).unwrap_or_else(|at| {
-            account.holdings.reserve_exact(account.holdings.is_empty().into());
             account.holdings.insert(at, Holding { pair: order.pair, ..Holding::default() });
             at
         });

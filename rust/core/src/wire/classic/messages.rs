@@ -16,7 +16,7 @@ pub fn messages(record: &Record, after: u64, through: u64, out: &mut Arguments) 
     // A trade carries its pair's JSON inside a string.
     let mut pairs = BTreeMap::new();
     let has_message =
-        |_, kind| matches!(kind, Kind::Rested | Kind::Trade | Kind::Closed | Kind::Rejected);
+        |kind| matches!(kind, Kind::Rested | Kind::Trade | Kind::Closed | Kind::Rejected);
     for entry in record.entries_where(after + 1..=through, has_message) {
         let sequence = entry.sequence;
         match &entry.event {

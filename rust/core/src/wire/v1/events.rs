@@ -22,7 +22,7 @@ pub struct Filter<'a> {
 impl Filter<'_> {
     /// The events of `record` behind the sequence `after` that are wanted.
     pub fn entries(self, record: &Record, after: u64) -> impl Iterator<Item = Entry<'_>> {
-        let is_of_kind = move |_, kind| !self.trades || kind == Kind::Trade;
+        let is_of_kind = move |kind| !self.trades || kind == Kind::Trade;
         record.entries_where(after.saturating_add(1)..=u64::MAX, is_of_kind).filter(move |entry| {
             let concerns = |user: &str| entry.users().any(|it| it == user.as_bytes());
             let is_in =
@@ -61,7 +61,7 @@ impl<'a> Writer<'a> {
 
     /// Adds a sequence and an event, in turn, for the events in `after + 1..=through`.
     pub fn stream_entries(&self, after: u64, through: u64, out: &mut Arguments) {
-        for entry in self.record.entries_where(after + 1..=through, |_, _| true) {
+        for entry in self.record.entries_where(after + 1..=through, |_| true) {
             out.push_number(entry.sequence);
             out.push_json(self.value(&entry));
         }
